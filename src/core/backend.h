@@ -150,7 +150,8 @@ typedef struct gf_backend {
     /* The API's own copy of one run, with any host memory. Blocks until it has landed. After a
      * failure the core calls drain(). */
     ferry_status (*copy_blocking)(gf_device *device, const gf_copy *copy);
-    /* Blocks until all that these two started has stopped. A failure means the device is lost. */
+    /* Blocks until all that these two started has stopped. A failure means the device is lost,
+     * so it must not allocate. */
     ferry_status (*drain)(gf_device *device);
 
     /* FERRY_OK, FERRY_PENDING or a failure. It must notice a lost device. */

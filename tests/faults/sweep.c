@@ -63,6 +63,9 @@ static bool run_once(bool (*scenario)(ferry_context *), long position)
                                   .route = route};
     ferry_status status = app->attach(&options, &own);
     bool succeeded = status == FERRY_OK && scenario(own);
+    /* The memory of a device that is taken for lost is freed without waiting for it. */
+    if (own && !failing_the_driver)
+        assert_int_not_equal(ferry_progress(own), FERRY_ERROR_DEVICE_LOST);
     assert_ok(ferry_close(own));
     armed = false;
 

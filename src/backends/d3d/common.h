@@ -62,7 +62,8 @@ void gf_d3d_name_adapter(ferry_device_info *info, const char *name, unsigned ven
 ferry_status gf_d3d_classify(gf_device *device, const void *host, size_t size, gf_host_kind *kind);
 ferry_status gf_d3d_copy_blocking(gf_device *device, const gf_copy *copy);
 
-/* Blocks until the fence has passed, and releases it. */
+/* Block until the fence has passed. The second releases it too. */
+ferry_status gf_d3d_wait(gf_device *device, gf_fence *fence);
 ferry_status gf_d3d_await(gf_device *device, gf_fence *fence);
 
 /* The start of a device that has one thread and one stream, with event queries for fences. */
@@ -75,7 +76,6 @@ typedef struct gf_d3d_serial_device {
 
 ferry_status gf_d3d_enter(gf_device *device, gf_scope *scope);
 void gf_d3d_leave(gf_device *device, const gf_scope *scope);
-ferry_status gf_d3d_drain(gf_device *device);
 
 void *gf_d3d_take_query(gf_device *device); /* NULL if none is idle */
 void gf_d3d_keep_query(gf_device *device, void *query);

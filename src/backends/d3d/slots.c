@@ -24,12 +24,18 @@ static void pause_since(uint64_t start)
         gf_sleep(GF_MIN(waited / 8, GF_MS));
 }
 
-ferry_status gf_d3d_await(gf_device *device, gf_fence *fence)
+ferry_status gf_d3d_wait(gf_device *device, gf_fence *fence)
 {
     ferry_status status = FERRY_PENDING;
     for (uint64_t start = gf_now();
          (status = device->backend->fence_poll(device, fence)) == FERRY_PENDING;)
         pause_since(start);
+    return status;
+}
+
+ferry_status gf_d3d_await(gf_device *device, gf_fence *fence)
+{
+    ferry_status status = gf_d3d_wait(device, fence);
     device->backend->fence_release(device, fence);
     return status;
 }
@@ -106,13 +112,6 @@ ferry_status gf_d3d_enter(gf_device *device, gf_scope *scope)
 void gf_d3d_leave(gf_device *device, const gf_scope *scope)
 {
     (void)device, (void)scope;
-}
-
-ferry_status gf_d3d_drain(gf_device *device)
-{
-    gf_fence *fence = NULL;
-    GF_TRY(device->backend->follow(device, (gf_stream *)device, &fence));
-    return gf_d3d_await(device, fence);
 }
 
 void *gf_d3d_take_query(gf_device *device)

@@ -80,6 +80,13 @@ static ferry_status open_device(const gf_d3d11_calls *calls, size_t index, gf_de
     return status == FERRY_OK ? gf_device_identify(*device, index) : status;
 }
 
+static ferry_status drain(gf_device *device)
+{
+    gf_fence *end = NULL;
+    GF_TRY(gf_d3d11_follow(device, (gf_stream *)device, &end));
+    return gf_d3d_await(device, end);
+}
+
 #define BACKEND(api)                                                          \
     static ferry_status describe_##api(size_t index, ferry_device_info *info) \
     {                                                                         \
@@ -105,7 +112,7 @@ static ferry_status open_device(const gf_d3d11_calls *calls, size_t index, gf_de
         .classify = gf_d3d_classify,                                          \
         .copy = gf_d3d11_copy,                                                \
         .copy_blocking = gf_d3d_copy_blocking,                                \
-        .drain = gf_d3d_drain,                                                \
+        .drain = drain,                                                       \
         .fence_poll = gf_d3d11_fence_poll,                                    \
         .fence_release = gf_d3d11_fence_release,                              \
         .follow = gf_d3d11_follow,                                            \

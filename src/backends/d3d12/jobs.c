@@ -213,9 +213,12 @@ void gf_d3d12_fence_release(gf_device *base, gf_fence *fence)
 ferry_status gf_d3d12_drain(gf_device *device)
 {
     for (gf_direction direction = GF_UPLOAD; direction <= GF_DOWNLOAD; direction++) {
-        gf_fence *fence = NULL;
-        GF_TRY(gf_d3d12_follow(device, gf_d3d12(device)->copies[direction], &fence));
-        GF_TRY(gf_d3d_await(device, fence));
+        gf_fence end = {.stream = gf_d3d12(device)->copies[direction]};
+        ferry_status status = execute(&end);
+        if (status == FERRY_OK)
+            status = gf_d3d_wait(device, &end);
+        gf_d3d_release(end.fence);
+        GF_TRY(status);
     }
     return FERRY_OK;
 }

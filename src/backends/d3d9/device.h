@@ -58,6 +58,7 @@ ferry_status gf_d3d9_fence_create(gf_fence **fence);
 ferry_status gf_d3d9_follow(gf_device *device, gf_stream *stream, gf_fence **fence);
 ferry_status gf_d3d9_fence_poll(gf_device *device, gf_fence *fence);
 void gf_d3d9_fence_release(gf_device *device, gf_fence *fence);
+ferry_status gf_d3d9_drain(gf_device *device);
 
 /* Sets FERRY_CAPABILITY_READBACK_BLOCKS, unless GetRenderTargetData() is seen not to wait. */
 ferry_status gf_d3d9_measure_fetch(gf_device *device);

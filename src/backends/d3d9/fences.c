@@ -61,6 +61,17 @@ ferry_status gf_d3d9_fence_poll(gf_device *base, gf_fence *fence)
     return FERRY_PENDING;
 }
 
+ferry_status gf_d3d9_drain(gf_device *device)
+{
+    gf_fence end = {0};
+    ferry_status status = issue(device, &end);
+    if (status == FERRY_OK)
+        status = gf_d3d_wait(device, &end);
+    if (end.query)
+        gf_d3d_keep_query(device, end.query);
+    return status;
+}
+
 /* The fetch does not block if it returns sooner than half way through the work before it. */
 static ferry_status time_fetch(gf_device *base, const gf_d3d9_frame *frame, bool *blocks)
 {
