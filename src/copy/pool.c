@@ -78,13 +78,18 @@ bool gf_pool_help(size_t largest)
     return job != NULL;
 }
 
-/* Each wake costs the waker microseconds, so every worker that wakes passes on a few more. */
-static void spread_alarm(void)
+unsigned gf_pool_awake(void)
 {
     unsigned size = pool.size;
     unsigned asleep = pool.alarm.sleepers;
-    unsigned awake = size > asleep ? size - asleep : 0;
-    unsigned wanted = GF_MIN(pool.wanted, size);
+    return size > asleep ? size - asleep : 0;
+}
+
+/* Each wake costs the waker microseconds, so every worker that wakes passes on a few more. */
+static void spread_alarm(void)
+{
+    unsigned awake = gf_pool_awake();
+    unsigned wanted = GF_MIN(pool.wanted, pool.size);
     if (awake < wanted)
         gf_signal_wake(&pool.alarm, (int)GF_MIN(wanted - awake, 3));
 }

@@ -28,6 +28,7 @@ unsigned gf_pool_default_workers(unsigned processes);
 int gf_pool_acquire(unsigned workers, const gf_cpu_set *near);
 void gf_pool_release(void);
 unsigned gf_pool_workers(void);
+unsigned gf_pool_awake(void);
 
 /* Wakes sleepers until `workers` are awake, without waiting for them. */
 void gf_pool_rouse(unsigned workers);

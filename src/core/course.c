@@ -72,7 +72,8 @@ void gf_course_plan_staged(gf_op *op, size_t block_size)
 
     course->chunk_size = course->first_chunk_size = staged_chunk_size(sustained, block_size);
     course->style.piece = GF_MIN(GF_MAX(course->chunk_size / 16, 32 * GF_KIB), 256 * GF_KIB);
-    bool alone = gf_transfer_is_small(transfer) || (transfer->after_rest && size <= LONE_TRANSFER);
+    bool alone =
+        gf_transfer_is_small(transfer) || (transfer->after_rest && sustained <= LONE_TRANSFER);
     course->style.workers = alone ? 0 : GF_MAX(gf_course_workers(size), 2);
     bool streams = size >= STREAMED_TRANSFER && (download || sustained < CACHED_UPLOAD);
     course->style.stores = streams ? GF_STORES_STREAMING : GF_STORES_CACHED;

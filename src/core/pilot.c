@@ -53,7 +53,8 @@ bool gf_engine_nudge(ferry_context *context)
 
 bool gf_engine_help_copy(void)
 {
-    return gf_pool_help(gf_pool_workers() < ENOUGH_WORKERS ? SIZE_MAX : GF_SHORT_PIECE);
+    bool needed = gf_pool_workers() < ENOUGH_WORKERS || gf_pool_awake() == 0;
+    return gf_pool_help(needed ? SIZE_MAX : GF_SHORT_PIECE);
 }
 
 bool gf_engine_drive(ferry_context *context)

@@ -223,6 +223,26 @@ TEST(a_pipeline_passes_every_element_through_in_order)
     }
 }
 
+/* With many workers the stepper leaves long pieces to them, so somebody has to wake them. */
+TEST(a_long_pipeline_of_short_chunks_starts_while_all_workers_sleep)
+{
+    NEEDS(increment);
+    reopen((ferry_open_options){.threads = 8, .staging_bytes = 128 * MIB});
+    const size_t count = 1400000;
+    stage state = {.fail_at = SIZE_MAX};
+    const unsigned char *input = new_random_host(12 * count, 1);
+    unsigned char *output = new_host(12 * count);
+    ferry_pipeline *pipeline = new_pipeline(&state, 12, 12, 20000, 2);
+    for (int round = 0; round < 3; round++) {
+        sleep_ms(50);
+        ferry_ticket ticket = 0;
+        assert_ok(ferry_pipeline_run(pipeline, output, input, count, NULL, &ticket));
+        assert_lands(ticket);
+    }
+    ferry_pipeline_release(pipeline);
+    assert_incremented(output, input, 3 * count, 1);
+}
+
 TEST(a_pipeline_may_lack_its_input_or_its_output)
 {
     NEEDS(increment);
