@@ -6,6 +6,11 @@
 
 #define LINE ((size_t)64)
 
+/* Streaming is bound by memory, and a device reads a core's cache at 20 GB/s. It can draw on both
+ * at once, if they alternate closely. */
+#define STRIPE (8 * GF_KIB)
+#define STRIPES_PER_CACHED 3
+
 static bool always(void)
 {
     return true;
@@ -74,6 +79,17 @@ const gf_copy_kernel *gf_copy_kernel_best(void)
     return kernel;
 }
 
+static void mix_lines(const gf_copy_kernel *kernel, unsigned char *dst, const unsigned char *src,
+                      size_t lines)
+{
+    for (size_t done = 0, count = 0; done < lines; done += count) {
+        uintptr_t at = (uintptr_t)dst + done * LINE;
+        bool cached = at / STRIPE % STRIPES_PER_CACHED == 0;
+        count = GF_MIN((STRIPE - at % STRIPE) / LINE, lines - done);
+        (cached ? plain_lines : kernel->stream_lines)(dst + done * LINE, src + done * LINE, count);
+    }
+}
+
 void gf_copy_bytes(const gf_copy_kernel *kernel, gf_stores stores, void *dst, const void *src,
                    size_t size)
 {
@@ -88,7 +104,10 @@ void gf_copy_bytes(const gf_copy_kernel *kernel, gf_stores stores, void *dst, co
     size_t lines = (size - head) / LINE;
     size_t tail = head + lines * LINE;
     memcpy(to, from, head);
-    kernel->stream_lines(to + head, from + head, lines);
+    if (stores == GF_STORES_MIXED)
+        mix_lines(kernel, to + head, from + head, lines);
+    else
+        kernel->stream_lines(to + head, from + head, lines);
     memcpy(to + tail, from + tail, size - tail);
 }
 

@@ -6,8 +6,9 @@
 #include <stddef.h>
 
 typedef enum gf_stores {
-    GF_STORES_CACHED,   /* for bytes that are read again soon */
-    GF_STORES_STREAMING /* past the cache, without reading the destination first */
+    GF_STORES_CACHED,    /* for bytes that are read again soon */
+    GF_STORES_STREAMING, /* past the cache, without reading the destination first */
+    GF_STORES_MIXED      /* stripes of each, for a device that reads them at once */
 } gf_stores;
 
 typedef struct gf_copy_kernel {
@@ -23,7 +24,8 @@ extern const size_t gf_copy_kernel_count;
 
 const gf_copy_kernel *gf_copy_kernel_best(void);
 
-/* Any size and alignment. After streaming stores, call gf_copy_fence() before publishing them. */
+/* Any size and alignment. After any but cached stores, call gf_copy_fence() before publishing them.
+ */
 void gf_copy_bytes(const gf_copy_kernel *kernel, gf_stores stores, void *dst, const void *src,
                    size_t size);
 void gf_copy_fence(void);

@@ -8,21 +8,35 @@
  * between transfers that follow each other. */
 #define LINGER (200 * GF_US)
 
+/* Pieces are claimed without the lock, which a dozen workers would each wait a microsecond for. The
+ * offer is a serial number above a count of pieces left, so a claim that succeeds shows that the
+ * job was the same all along. */
+#define PIECES_LEFT(offer) ((size_t)(uint32_t)(offer))
+#define NEXT_SERIAL (UINT64_C(1) << 32)
+
 static struct {
-    gf_mutex lock; /* jobs; never held while copying */
-    gf_link jobs;  /* those with unclaimed pieces, oldest first */
-    alignas(64) atomic_bool has_jobs;
-    atomic_bool stopping;
-    atomic_uint rousings; /* a change restarts each worker's linger */
-    alignas(64) gf_signal alarm;
-    atomic_uint wanted; /* workers that the latest rousing asked for */
+    alignas(GF_CACHE_LINE) atomic_uint_least64_t offer;
+    gf_job *_Atomic offered; /* these two change only while no piece is left */
+    atomic_size_t offered_piece;
+
+    alignas(GF_CACHE_LINE) gf_mutex lock; /* never held while copying */
+    gf_link waiting;                      /* jobs not yet offered, oldest first */
+    atomic_bool has_jobs;                 /* offered or waiting */
+
+    alignas(GF_CACHE_LINE) atomic_bool stopping;
+    atomic_bool one_too_many;
+
+    alignas(GF_CACHE_LINE) gf_signal alarm;
+    atomic_uint_least64_t roused_at; /* each worker lingers from here too */
+    atomic_uint wanted;              /* workers that the latest rousing asked for */
     atomic_uint size;
 
     gf_mutex membership; /* the rest */
     unsigned users;
     gf_cpu_set near;
     gf_thread threads[GF_POOL_MAX_WORKERS];
-} pool = {.lock = GF_MUTEX_INIT, .jobs = GF_LIST_INIT(pool.jobs), .membership = GF_MUTEX_INIT};
+} pool = {
+    .lock = GF_MUTEX_INIT, .waiting = GF_LIST_INIT(pool.waiting), .membership = GF_MUTEX_INIT};
 
 static void copy_piece(gf_job *job, size_t offset, size_t size)
 {
@@ -38,44 +52,59 @@ void gf_job_run(gf_job *job)
     copy_piece(job, 0, job->size);
 }
 
+static size_t pieces_of(const gf_job *job)
+{
+    return (job->size + job->piece - 1) / job->piece;
+}
+
+/* Under the lock. */
+static void renew_offer(void)
+{
+    uint64_t offer = pool.offer;
+    if (PIECES_LEFT(offer) > 0)
+        return;
+    gf_link *link = gf_list_take(&pool.waiting);
+    pool.has_jobs = link != NULL;
+    if (!link)
+        return;
+    gf_job *job = GF_OWNER(link, gf_job, link);
+    atomic_store_explicit(&pool.offered, job, memory_order_release);
+    atomic_store_explicit(&pool.offered_piece, job->piece, memory_order_release);
+    pool.offer = offer + NEXT_SERIAL + pieces_of(job);
+}
+
 void gf_pool_post(gf_job *job)
 {
-    job->claimed = 0;
     job->remaining = job->size;
     gf_lock(&pool.lock);
-    gf_list_append(&pool.jobs, &job->link);
-    pool.has_jobs = true;
+    gf_list_append(&pool.waiting, &job->link);
+    renew_offer();
     gf_unlock(&pool.lock);
 }
 
 bool gf_pool_help(size_t largest)
 {
-    if (!pool.has_jobs)
-        return false;
-
     gf_job *job = NULL;
-    size_t offset = 0;
-    size_t size = 0;
-    gf_lock(&pool.lock);
-    GF_EACH (link, &pool.jobs) {
-        gf_job *candidate = GF_OWNER(link, gf_job, link);
-        if (candidate->piece > largest)
-            continue;
-        job = candidate;
-        offset = job->claimed;
-        size = GF_MIN(job->piece, job->size - offset);
-        job->claimed += size;
-        if (job->claimed == job->size) {
-            gf_list_remove(link);
-            pool.has_jobs = !gf_list_empty(&pool.jobs);
-        }
-        break;
-    }
-    gf_unlock(&pool.lock);
+    uint64_t offer = pool.offer;
+    do {
+        if (PIECES_LEFT(offer) == 0 || pool.offered_piece > largest)
+            return false;
+        job = pool.offered;
+    } while (!atomic_compare_exchange_weak(&pool.offer, &offer, offer - 1));
 
-    if (job)
-        copy_piece(job, offset, size);
-    return job != NULL;
+    if (PIECES_LEFT(offer) == 1) {
+        gf_lock(&pool.lock);
+        renew_offer();
+        gf_unlock(&pool.lock);
+    }
+    size_t offset = (pieces_of(job) - PIECES_LEFT(offer)) * job->piece;
+    copy_piece(job, offset, GF_MIN(job->piece, job->size - offset));
+    return true;
+}
+
+bool gf_pool_is_behind(void)
+{
+    return pool.has_jobs;
 }
 
 unsigned gf_pool_awake(void)
@@ -99,23 +128,35 @@ void gf_pool_rouse(unsigned workers)
     if (workers == 0)
         return;
     pool.wanted = workers;
-    pool.rousings++;
+    pool.roused_at = gf_now();
     spread_alarm();
+}
+
+void gf_pool_dismiss_one(void)
+{
+    pool.one_too_many = true;
+}
+
+static bool is_dismissed(void)
+{
+    return pool.one_too_many && !pool.has_jobs && atomic_exchange(&pool.one_too_many, false);
 }
 
 static void *work(void *unused)
 {
     (void)unused;
-    unsigned rousings = pool.rousings;
     uint64_t idle_since = 0;
     while (!pool.stopping) {
-        if (gf_pool_help(SIZE_MAX) || rousings != pool.rousings) {
-            rousings = pool.rousings;
+        if (gf_pool_help(SIZE_MAX)) {
             idle_since = gf_now();
             continue;
         }
         uint64_t idle = gf_now() - idle_since;
-        if (idle < LINGER) {
+        if (idle >= LINGER && pool.roused_at > idle_since) {
+            idle_since = pool.roused_at;
+            continue;
+        }
+        if (idle < LINGER && !is_dismissed()) {
             gf_spin(idle);
             continue;
         }

@@ -16,8 +16,10 @@ typedef struct gf_job {
     uint64_t ticket; /* for the trace */
 
     gf_link link;
-    size_t claimed; /* under the pool's lock */
+    /* Every worker writes the count and reads what lies around it. */
+    char gap_before[GF_CACHE_LINE];
     atomic_size_t remaining;
+    char gap_after[GF_CACHE_LINE];
 } gf_job;
 
 /* The workers that suit one of so many processes that share its CPUs. */
@@ -33,8 +35,14 @@ unsigned gf_pool_awake(void);
 /* Wakes sleepers until `workers` are awake, without waiting for them. */
 void gf_pool_rouse(unsigned workers);
 
-/* Offers a job to the workers that are awake. Wakes nobody. */
+/* Has the next worker that runs out of work sleep at once. */
+void gf_pool_dismiss_one(void);
+
+/* Offers a job, which is not empty, to the workers that are awake. Wakes nobody. */
 void gf_pool_post(gf_job *job);
+
+/* Whether any piece is waiting for a worker. */
+bool gf_pool_is_behind(void);
 
 /* Does the whole job on this thread instead. */
 void gf_job_run(gf_job *job);
@@ -45,7 +53,7 @@ static inline bool gf_job_done(gf_job *job)
     return atomic_load_explicit(&job->remaining, memory_order_acquire) == 0;
 }
 
-/* Copies one piece on this thread, if there is one no larger than `largest`. */
+/* Copies the next piece on this thread, if there is one and it is no larger than `largest`. */
 bool gf_pool_help(size_t largest);
 
 #endif

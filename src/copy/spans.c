@@ -63,6 +63,6 @@ void gf_spans_copy(const gf_spans *spans, size_t start, size_t size, unsigned ch
                 gf_copy_bytes(kernel, stores, host, packed, run.width);
         }
     }
-    if (stores == GF_STORES_STREAMING)
+    if (stores != GF_STORES_CACHED)
         gf_copy_fence();
 }

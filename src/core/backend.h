@@ -28,6 +28,8 @@ typedef struct gf_device {
     int numa_node; /* set by the core before any pinned_create() */
     /* copy() takes uploads up to this size from pageable memory, and still does not block. */
     size_t small_upload;
+    bool costly_copies;      /* each copy() takes tens of microseconds, and not a few */
+    bool takes_mixed_stores; /* uploads are known to gain from GF_STORES_MIXED */
 } gf_device;
 
 typedef enum gf_pinned_use {

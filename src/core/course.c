@@ -9,15 +9,24 @@
 
 /* An upload's stores can stay in the cache from here on. The device reads a core's own cache at
  * 20 GB/s, but the shared one at the link's speed, and only a long transfer pushes its chunks that
- * far before they are sent. Streaming is bound by memory, at about 0.75 of the link. */
+ * far before they are sent. */
 #define CACHED_UPLOAD (128 * GF_MIB)
+#define MIXED_UPLOAD (8 * GF_MIB) /* a shorter one is not bound by memory */
 #define STREAMED_TRANSFER (32 * GF_KIB)
 
 #define BYTES_PER_WORKER (64 * GF_KIB)
 /* Up to here the stepper is done with a transfer before workers that have slept long could help. */
 #define LONE_TRANSFER (256 * GF_KIB)
 
-#define LAST_UPLOAD_CHUNK (512 * GF_KIB)
+/* A chunk costs the device 3 us, so it does not pay to make those at the ends any smaller. */
+#define END_CHUNK (512 * GF_KIB)
+
+#define LONG_TRANSFER (64 * GF_MIB)
+
+/* From here on a transfer has time to find how many workers it needs. */
+#define FITTED_TRANSFER (256 * GF_MIB)
+#define JOBS_BEFORE_DISMISSAL 8
+#define FEWEST_WORKERS 2
 
 /* Each chunk costs a fixed time, and the first or last is not overlapped at all. The sum is least
  * for a size near the square root of the transfer's. */
@@ -46,47 +55,107 @@ bool gf_course_ready_pages(const gf_op *op, void *host, size_t size)
     return true;
 }
 
+static bool has_huge_pieces(const gf_transfer *transfer, size_t block_size)
+{
+    return transfer->host.size >= 2 * GF_HUGE_PAGE && block_size % GF_HUGE_PAGE == 0;
+}
+
 /* Page faults cost several times the copy, and a huge page has one in place of 512. Two workers
  * that fault on one huge page each clear a copy of it, so each gets whole ones. */
-static void plan_untouched(gf_op *op, size_t block_size)
+static void plan_if_untouched(gf_op *op, size_t block_size)
 {
+    const gf_transfer *transfer = &op->transfer;
     gf_course *course = &op->course;
+    if (transfer->direction == GF_UPLOAD || course->style.workers == 0 ||
+        !gf_spans_flat(&transfer->host) ||
+        !gf_course_ready_pages(op, (void *)transfer->host_low, transfer->host.size))
+        return;
     course->style.populate = true;
     course->style.workers = GF_POOL_MAX_WORKERS;
     course->style.stores = GF_STORES_CACHED; /* clearing the page has just brought it in */
-    if (op->transfer.host.size < 2 * GF_HUGE_PAGE || block_size % GF_HUGE_PAGE != 0)
+    course->style.piece = GF_MAX(course->style.piece, 64 * GF_KIB); /* each takes a system call */
+    if (!has_huge_pieces(transfer, block_size))
         return;
     course->style.piece = GF_HUGE_PAGE;
     course->chunk_size = block_size;
-    size_t head = gf_round_up(-op->transfer.host_low % GF_HUGE_PAGE, DMA_ALIGNMENT);
+    size_t head = gf_round_up(-transfer->host_low % GF_HUGE_PAGE, DMA_ALIGNMENT);
     course->first_chunk_size = head ? head : course->chunk_size;
 }
 
-void gf_course_plan_staged(gf_op *op, size_t block_size)
+static gf_stores stores_for(const gf_op *op, size_t sustained)
+{
+    if (op->transfer.host.size < STREAMED_TRANSFER)
+        return GF_STORES_CACHED;
+    if (op->transfer.direction == GF_DOWNLOAD || sustained < MIXED_UPLOAD)
+        return GF_STORES_STREAMING;
+    if (sustained >= CACHED_UPLOAD)
+        return GF_STORES_CACHED;
+    return op->context->device->takes_mixed_stores ? GF_STORES_MIXED : GF_STORES_STREAMING;
+}
+
+/* Short pieces end a chunk evenly. Long ones cost less for each byte, which counts when a transfer
+ * is long, or has only the stepper until the workers have woken. */
+static size_t piece_size(const gf_op *op, size_t sustained)
+{
+    size_t least = op->transfer.after_rest ? 64 * GF_KIB : 16 * GF_KIB;
+    return GF_MAX(op->course.chunk_size / (sustained < LONG_TRANSFER ? 64 : 16), least);
+}
+
+static void plan_chunks(gf_op *op, size_t block_size)
 {
     const gf_transfer *transfer = &op->transfer;
     gf_course *course = &op->course;
     size_t size = transfer->host.size;
     size_t sustained = GF_MAX(size, transfer->series_bytes);
-    bool download = transfer->direction == GF_DOWNLOAD;
-
-    course->chunk_size = course->first_chunk_size = staged_chunk_size(sustained, block_size);
-    course->style.piece = GF_MIN(GF_MAX(course->chunk_size / 16, 32 * GF_KIB), 256 * GF_KIB);
     bool alone =
         gf_transfer_is_small(transfer) || (transfer->after_rest && sustained <= LONE_TRANSFER);
-    course->style.workers = alone ? 0 : GF_MAX(gf_course_workers(size), 2);
-    bool streams = size >= STREAMED_TRANSFER && (download || sustained < CACHED_UPLOAD);
-    course->style.stores = streams ? GF_STORES_STREAMING : GF_STORES_CACHED;
-    if (download && gf_spans_flat(&transfer->host) &&
-        gf_course_ready_pages(op, (void *)transfer->host_low, size))
-        plan_untouched(op, block_size);
+
+    course->chunk_size = course->first_chunk_size = staged_chunk_size(sustained, block_size);
+    course->style.piece = piece_size(op, sustained);
+    course->style.workers = alone ? 0 : GF_MAX(gf_course_workers(size), FEWEST_WORKERS);
+    course->style.stores = stores_for(op, sustained);
+}
+
+void gf_course_plan_staged(gf_op *op, size_t block_size)
+{
+    plan_chunks(op, block_size);
+    plan_if_untouched(op, block_size);
+}
+
+/* Workers that keep ahead of the link only spin, so one after another is sent to sleep. */
+static void fit_workers(gf_course *course)
+{
+    unsigned *workers = &course->style.workers;
+    *workers = GF_MIN(*workers, gf_pool_workers());
+    if (gf_pool_is_behind()) {
+        course->jobs_kept_up = 0;
+        *workers += 2; /* a spare one costs less than a pause on the link */
+    } else if (++course->jobs_kept_up >= JOBS_BEFORE_DISMISSAL && *workers > FEWEST_WORKERS) {
+        course->jobs_kept_up = 0;
+        --*workers;
+    }
+}
+
+void gf_course_post(gf_op *op, gf_job *job)
+{
+    gf_course *course = &op->course;
+    bool fits = op->transfer.host.size >= FITTED_TRANSFER && !course->style.populate;
+    if (fits)
+        fit_workers(course);
+    gf_pool_post(job);
+    gf_pool_rouse(course->style.workers);
+    if (fits && gf_pool_awake() > course->style.workers)
+        gf_pool_dismiss_one();
 }
 
 void gf_course_plan(gf_op *op)
 {
     gf_course *course = &op->course;
     if (op->transfer.path == GF_PATH_STAGED) {
-        gf_course_plan_staged(op, op->context->staging.block_size);
+        size_t block_size = op->context->staging.block_size;
+        plan_chunks(op, block_size);
+        if (has_huge_pieces(&op->transfer, block_size))
+            plan_if_untouched(op, block_size);
     } else if (op->transfer.path == GF_PATH_AGENT) {
         course->issued = op->transfer.host.size;
         course->chunks = 1;
@@ -94,6 +163,26 @@ void gf_course_plan(gf_op *op)
         course->chunk_size = course->first_chunk_size =
             op->transfer.path == GF_PATH_IN_PLACE ? GF_DIRECT_CHUNK : DRIVER_CHUNK;
     }
+}
+
+/* Looking at pages takes up to 20 us, so it waits until now unless the chunks depend on it. */
+void gf_course_under_way(gf_op *op)
+{
+    size_t block_size = op->context->staging.block_size;
+    if (!has_huge_pieces(&op->transfer, block_size))
+        plan_if_untouched(op, block_size);
+}
+
+/* Nothing overlaps the CPU's work on an upload's first chunk or a download's last, nor the device's
+ * on an upload's last. So chunks are smaller there. */
+static size_t shorten_at_ends(const gf_op *op, size_t size, size_t start, size_t left)
+{
+    size_t least = op->context->device->costly_copies ? 2 * END_CHUNK : END_CHUNK;
+    if (left <= least + least / 2)
+        return size;
+    if (op->transfer.direction == GF_UPLOAD)
+        size = GF_MIN(size, start + least);
+    return GF_MIN(size, GF_MAX(gf_round_up(left / 10 * 7, 4 * GF_KIB), least));
 }
 
 size_t gf_course_next_chunk(const gf_op *op)
@@ -109,9 +198,7 @@ size_t gf_course_next_chunk(const gf_op *op)
         gf_runs_in_place(transfer, start, size, &run);
         return gf_run_bytes(&run);
     }
-    /* Nothing overlaps a lone upload's last chunk, so they shrink towards the end. */
-    bool tapers = transfer->direction == GF_UPLOAD && transfer->series_bytes == 0;
-    while (tapers && size > LAST_UPLOAD_CHUNK && 2 * size > left)
-        size = gf_round_up(size / 2, DMA_ALIGNMENT);
+    if (transfer->series_bytes == 0 && !op->course.style.populate)
+        size = shorten_at_ends(op, size, start, left);
     return gf_runs_fit(transfer, start, size, GF_MAX_RUNS);
 }

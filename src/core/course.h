@@ -20,9 +20,16 @@ static inline bool gf_transfer_is_small(const gf_transfer *transfer)
            (transfer->host.count == 0 || gf_spans_flat(&transfer->host));
 }
 
-/* Fills in `op->course` as the transfer starts, and readies its destination's pages. */
+/* These two fill in `op->course` and ready a download's pages: one as the transfer starts, and one
+ * when the first of its staged chunks has been sent. */
 void gf_course_plan(gf_op *op);
+void gf_course_under_way(gf_op *op);
+
+/* The same all at once, for blocks that are not the context's. */
 void gf_course_plan_staged(gf_op *op, size_t block_size);
+
+/* Hands a chunk's job to the workers, and wakes those that the transfer needs. */
+void gf_course_post(gf_op *op, gf_job *job);
 
 /* The workers that a copy of this size can keep busy. */
 unsigned gf_course_workers(size_t size);

@@ -155,7 +155,7 @@ static void abandon(gf_chunk *chunk, ferry_status status)
 
 static void start_job(gf_chunk *chunk)
 {
-    const gf_op *op = chunk->op;
+    gf_op *op = chunk->op;
     gf_job *job = &chunk->work.job;
     chunk->work.spans = &op->transfer.host;
     chunk->work.start = chunk->start;
@@ -167,8 +167,7 @@ static void start_job(gf_chunk *chunk)
         gf_job_run(job);
         return;
     }
-    gf_pool_post(job);
-    gf_pool_rouse(op->course.style.workers);
+    gf_course_post(op, job);
 }
 
 static void send(gf_chunk *chunk)
@@ -195,6 +194,8 @@ static void send(gf_chunk *chunk)
     ferry_status status = device->backend->copy(device, &copy, &chunk->fence);
     if (status != FERRY_OK)
         abandon(chunk, status);
+    else if (block && chunk->start == 0)
+        gf_course_under_way(op);
 }
 
 static void check_landed(gf_chunk *chunk)

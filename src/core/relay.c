@@ -83,7 +83,7 @@ static _Atomic uint32_t *counter(const gf_relay *relay, size_t at)
 
 static void post_chunk(gf_relay *relay, leg *part)
 {
-    const gf_op *op = part->op;
+    gf_op *op = part->op;
     const gf_handshake *handshake = &part->handshake;
     size_t offset = part->posted * handshake->slot_size;
     uint32_t slot = part->posted++ % handshake->slots;
@@ -100,8 +100,7 @@ static void post_chunk(gf_relay *relay, leg *part)
         gf_job_run(&work->job);
         return;
     }
-    gf_pool_post(&work->job);
-    gf_pool_rouse(work->style.workers);
+    gf_course_post(op, &work->job);
 }
 
 static void trace_device(leg *part, uint32_t seen)

@@ -16,6 +16,7 @@
 
 #define GF_KIB ((size_t)1 << 10)
 #define GF_MIB ((size_t)1 << 20)
+#define GF_CACHE_LINE 64
 #define GF_US UINT64_C(1000)
 #define GF_MS UINT64_C(1000000)
 #define GF_NEVER UINT64_MAX

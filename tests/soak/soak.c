@@ -141,7 +141,7 @@ static void begin_era(uint64_t *seed, ending how)
     size_t largest = scaled(16 * MIB);
     era.options = (ferry_open_options){.staging_bytes = 256 * KIB << random_below(seed, 3) * 4,
                                        .frame_bytes = 2 * largest << random_below(seed, 3),
-                                       .threads = 1 + (uint32_t)random_below(seed, 4)};
+                                       .threads = 1 + (uint32_t)random_below(seed, 12)};
     reopen(era.options);
     forget_errands();
     era.how = how;

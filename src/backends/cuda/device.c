@@ -119,6 +119,7 @@ ferry_status gf_cuda_device_attach(CUcontext context, CUstream unless_busy, gf_d
     created->base.backend = &gf_cuda_backend;
     /* The driver puts up to 64 KiB into the command itself. Above half that, staging is quicker. */
     created->base.small_upload = 32 * GF_KIB;
+    created->base.takes_mixed_stores = true;
     created->context = context;
     gf_mutex_init(&created->fence_lock);
     gf_mutex_init(&created->kernels.loading);

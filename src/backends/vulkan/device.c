@@ -94,6 +94,7 @@ ferry_status gf_vulkan_device_attach(const ferry_vulkan_device *native, gf_devic
     if (!created)
         return gf_out_of_memory("a device");
     created->base.backend = &gf_vulkan_backend;
+    created->base.costly_copies = true;
     created->native = *native;
     for (size_t i = 0; i < GF_COUNT(created->queue_locks); i++)
         gf_mutex_init(&created->queue_locks[i]);

@@ -33,7 +33,7 @@ static void check_kernel(const gf_copy_kernel *kernel)
         size_t from = below(ARENA - size);
         size_t to = below(ARENA - size);
         memcpy(expected + to, source + from, size);
-        gf_copy_bytes(kernel, (gf_stores)(round % 2), found + to, source + from, size);
+        gf_copy_bytes(kernel, (gf_stores)(round % 3), found + to, source + from, size);
         gf_copy_fence();
         compare(kernel->name, round);
     }
@@ -69,7 +69,7 @@ static void check_spans(size_t round)
         gf_span_job work = {.spans = &spans,
                             .packed = packing == GF_UNPACK ? source : packed,
                             .packing = packing,
-                            .style = {.piece = 1 + below(5000), .stores = (gf_stores)below(2)}};
+                            .style = {.piece = 1 + below(5000), .stores = (gf_stores)below(3)}};
         gf_span_job_init(&work, spans.size, 0);
         gf_pool_post(&work.job);
         gf_pool_rouse(3);
@@ -80,6 +80,53 @@ static void check_spans(size_t round)
     memcpy(found, packed, spans.size);
     memcpy(expected, source, spans.size);
     compare("packing", round);
+}
+
+/* Counts each piece, so that one which is copied twice shows as well as one that is left out. */
+typedef struct tally {
+    gf_job job;
+    atomic_uint copies[64];
+} tally;
+
+static void count_piece(gf_job *job, size_t offset, size_t size)
+{
+    for (size_t at = offset; at < offset + size; at++)
+        ((tally *)job)->copies[at]++;
+}
+
+static void *post_and_help(void *unused)
+{
+    for (size_t round = 0; round < 3000; round++) {
+        tally own = {.job = {.copy = count_piece,
+                             .size = 1 + round % GF_COUNT(own.copies),
+                             .piece = 1 + round % 5}};
+        gf_pool_post(&own.job);
+        gf_pool_rouse(1 + (unsigned)round % 3);
+        if (round % 7 == 0)
+            gf_pool_dismiss_one();
+        for (uint64_t start = gf_now(); !gf_job_done(&own.job);) {
+            if (!gf_pool_help(round % 4))
+                gf_spin(gf_now() - start);
+        }
+        for (size_t at = 0; at < GF_COUNT(own.copies); at++) {
+            if (own.copies[at] != (at < own.job.size)) {
+                printf("a byte was copied %u times in round %zu\n", own.copies[at], round);
+                exit(EXIT_FAILURE);
+            }
+        }
+    }
+    return unused;
+}
+
+static void check_crowded_pool(void)
+{
+    gf_thread posters[3];
+    for (size_t i = 0; i < GF_COUNT(posters); i++) {
+        if (gf_thread_start(&posters[i], "poster", post_and_help, NULL) != 0)
+            exit(EXIT_FAILURE);
+    }
+    for (size_t i = 0; i < GF_COUNT(posters); i++)
+        gf_thread_join(posters[i]);
 }
 
 int main(void)
@@ -96,6 +143,7 @@ int main(void)
         return EXIT_FAILURE;
     for (size_t round = 0; round < 300; round++)
         check_spans(round);
+    check_crowded_pool();
     gf_pool_release();
     return EXIT_SUCCESS;
 }
