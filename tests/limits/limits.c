@@ -161,3 +161,16 @@ TEST(too_large_an_image_or_capture_is_refused)
     assert_fails(ferry_capture_create(context, &options, &capture), FERRY_ERROR_INVALID,
                  "the most is 1024");
 }
+
+/* Only a transfer this long sends workers to sleep and wakes them again as it goes. */
+TEST(a_long_transfer_survives_having_more_workers_than_it_needs)
+{
+    reopen((ferry_open_options){.threads = 8, .staging_bytes = 32 * MIB});
+    const size_t size = 256 * MIB + 12345;
+    const unsigned char *source = new_random_host(size, 1);
+    unsigned char *back = new_random_host(size, 2); /* untouched pages keep every worker */
+    ferry_buffer *buffer = new_buffer(size);
+    upload(buffer, 0, source, size, OPTIONS(.route = FERRY_ROUTE_STAGED));
+    assert_lands(download(back, buffer, 0, size, OPTIONS(.route = FERRY_ROUTE_STAGED)));
+    assert_same(back, source, size);
+}
