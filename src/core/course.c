@@ -94,10 +94,11 @@ static gf_stores stores_for(const gf_op *op, size_t sustained)
 }
 
 /* Short pieces end a chunk evenly. Long ones cost less for each byte, which counts when a transfer
- * is long, or has only the stepper until the workers have woken. */
+ * is long, or has few workers awake. */
 static size_t piece_size(const gf_op *op, size_t sustained)
 {
-    size_t least = op->transfer.after_rest ? 64 * GF_KIB : 16 * GF_KIB;
+    bool few = op->transfer.after_rest || gf_pool_workers() < GF_ENOUGH_WORKERS;
+    size_t least = few ? 64 * GF_KIB : 16 * GF_KIB;
     return GF_MAX(op->course.chunk_size / (sustained < LONG_TRANSFER ? 64 : 16), least);
 }
 

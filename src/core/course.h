@@ -10,6 +10,9 @@
 /* Pieces up to here are short enough for the stepper to copy between steps. */
 #define GF_SHORT_PIECE (128 * GF_KIB)
 
+/* With fewer workers than this the CPU is the limit, and the stepper copies whatever it can. */
+#define GF_ENOUGH_WORKERS 6
+
 /* Between two copies the engine idles for about 2 us, which is 0.3% of one this long. Longer ones
  * would keep other queues waiting, because copy engines do not preempt. */
 #define GF_DIRECT_CHUNK (32 * GF_MIB)

@@ -17,9 +17,6 @@
 #define TICK GF_MS
 #define TICKING (10 * GF_MS)
 
-/* With fewer workers than this the CPU is the limit, and the stepper copies whatever it can. */
-#define ENOUGH_WORKERS 6
-
 static uint64_t idle_time(ferry_context *context)
 {
     uint64_t moved_at = context->moved_at;
@@ -53,7 +50,7 @@ bool gf_engine_nudge(ferry_context *context)
 
 bool gf_engine_help_copy(void)
 {
-    bool needed = gf_pool_workers() < ENOUGH_WORKERS || gf_pool_awake() == 0;
+    bool needed = gf_pool_workers() < GF_ENOUGH_WORKERS || gf_pool_awake() == 0;
     return gf_pool_help(needed ? SIZE_MAX : GF_SHORT_PIECE);
 }
 
