@@ -25,7 +25,7 @@
 
 /* From here on a transfer has time to find how many workers it needs. */
 #define FITTED_TRANSFER (256 * GF_MIB)
-#define JOBS_BEFORE_DISMISSAL 8
+#define JOBS_BEFORE_DISMISSAL 4
 #define FEWEST_WORKERS 2
 
 /* Each chunk costs a fixed time, and the first or last is not overlapped at all. The sum is least
@@ -123,15 +123,18 @@ void gf_course_plan_staged(gf_op *op, size_t block_size)
     plan_if_untouched(op, block_size);
 }
 
-/* Workers that keep ahead of the link only spin, so one after another is sent to sleep. */
+/* Workers that keep ahead of the link only spin, so one after another is sent to sleep until the
+ * rest fall behind. There is no second try: each leaves staging in its cache, which slows DMA. */
 static void fit_workers(gf_course *course)
 {
     unsigned *workers = &course->style.workers;
     *workers = GF_MIN(*workers, gf_pool_workers());
     if (gf_pool_is_behind()) {
         course->jobs_kept_up = 0;
-        *workers += 2; /* a spare one costs less than a pause on the link */
-    } else if (++course->jobs_kept_up >= JOBS_BEFORE_DISMISSAL && *workers > FEWEST_WORKERS) {
+        course->workers_fitted |= *workers < gf_pool_workers();
+        *workers += 2;
+    } else if (!course->workers_fitted && ++course->jobs_kept_up >= JOBS_BEFORE_DISMISSAL &&
+               *workers > FEWEST_WORKERS) {
         course->jobs_kept_up = 0;
         --*workers;
     }

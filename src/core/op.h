@@ -47,8 +47,9 @@ typedef struct gf_course {
     size_t first_chunk_size;
     gf_copy_style style;
     unsigned jobs_kept_up; /* in a row, that found none ahead of them */
-    size_t issued;         /* packed bytes */
-    size_t chunks;         /* in flight; an agent's work counts as one */
+    bool workers_fitted;
+    size_t issued; /* packed bytes */
+    size_t chunks; /* in flight; an agent's work counts as one */
 } gf_course;
 
 /* How a feature takes part in an operation's life. Every slot is optional. */
