@@ -57,8 +57,11 @@ findings judge_host(const host_facts *host)
             size_text(memlock).text);
     bool has_huge_pages = *host->huge_pages && strcmp(host->huge_pages, "never") != 0;
     if (has_huge_pages)
-        add(&list, "huge_pages", false, NOTHING_TO_DO, "Transparent huge pages are on (%s).",
-            host->huge_pages);
+        add(&list, "huge_pages", false, NOTHING_TO_DO, "Transparent huge pages are on (%s).%s",
+            host->huge_pages,
+            strcmp(host->huge_pages, "madvise") == 0
+                ? " Downloads to fresh memory use them with GPUFERRY_HUGE_PAGES=on."
+                : "");
     else
         add(&list, "huge_pages", *host->huge_pages,
             *host->huge_pages ? "Write madvise to /sys/kernel/mm/transparent_hugepage/enabled, or "

@@ -26,23 +26,27 @@ ferry_status ferry_cuda_memcpy(void *dst, const void *src, size_t size);
  * read when `stream` gets there, and the stream goes on when every byte has landed. Host memory is
  * borrowed until then. `ticket` may be NULL.
  *
- * A pageable copy on a capturing stream is refused. Any other is captured, and its ticket is 0.
- *
- * The first of these two calls on a CUDA context loads a kernel, which like any first launch may
- * wait for the device. So make one before you hold a stream that only you can release. */
+ * A pageable copy on a capturing stream is refused. Any other is captured, and its ticket is 0. If
+ * a copy without a ticket fails later, the next of these two calls gives that failure, and does
+ * nothing. */
 ferry_status ferry_cuda_memcpy_async(void *dst, const void *src, size_t size,
                                      struct CUstream_st *stream, ferry_ticket *ticket);
 
 /* Attaches to the application's context, which must outlive the gpuferry context. NULL takes the
- * thread's current one. The default queue follows `stream` (NULL is the legacy default stream):
- * each transfer starts after the work enqueued there so far, and holds nothing up.
- * `options->device` is ignored. It loads a kernel, which may wait for the device. */
+ * thread's current one. `options->device` is ignored.
+ *
+ * A transfer on the default queue is inline on `stream` (NULL is the legacy default stream): it
+ * acts as cudaMemcpyAsync() does there with pinned memory. The exception is one that waits for a
+ * ticket which the stream cannot see, such as a launch's or another queue's, and what is queued
+ * behind it. Those only follow the stream. */
 ferry_status ferry_cuda_attach(struct CUctx_st *cuda_context, struct CUstream_st *stream,
                                const ferry_open_options *options, ferry_context **context);
 
-/* Makes a queue that follows `stream` or is inline on it. The stream must live while transfers are
- * submitted to it. Following a busy stream records an event there, which like any call blocks while
- * about 1,000 commands are waiting on that stream. */
+/* Makes a queue that is inline on `stream`, or that follows it: each transfer then starts after the
+ * work enqueued there so far, and work that you enqueue later does not wait for it. The stream must
+ * live while transfers are submitted. Following a busy stream records an event there, which like
+ * any call blocks while about 1,000 commands are waiting on that stream. A context's third inline
+ * queue loads a kernel, which like any first launch waits for those that are running. */
 ferry_status ferry_cuda_queue_create(ferry_context *context, struct CUstream_st *stream,
                                      const ferry_queue_options *options, ferry_queue **queue);
 
@@ -58,9 +62,9 @@ ferry_status ferry_cuda_ticket_from_event(ferry_context *context, struct CUevent
 #define FERRY_CUDA_EVENT_REQUEST 0x100
 
 /* For ferry_copy_options.next: has the caller's event recorded at the transfer's end, before the
- * call returns. The transfer is then under the rules of FERRY_QUEUE_INLINE, though on other queues
- * it holds no stream of the application's, and gives FERRY_ERROR_BUSY behind transfers that have no
- * event. */
+ * call returns. The transfer is then under the rules of FERRY_QUEUE_INLINE, though on a queue that
+ * is not inline it holds no stream of the application's, and gives FERRY_ERROR_BUSY behind
+ * transfers that have no event. */
 typedef struct ferry_cuda_event_request {
     ferry_extension head;
     struct CUevent_st *event;

@@ -41,8 +41,8 @@ const char *ferry_version(void);
     X(FERRY_ERROR_UNSUPPORTED, -5)    /* this device, system or build cannot do that */        \
     X(FERRY_ERROR_BUSY, -6)           /* past a limit, or in use; try again later */           \
     X(FERRY_ERROR_CANCELLED, -7)      /* ended before it touched any memory */                 \
-    X(FERRY_ERROR_DEPENDENCY, -8)     /* an operation that it depends on failed */             \
-    X(FERRY_ERROR_EXPIRED, -9)        /* the ticket is too old for its outcome to be known */  \
+    X(FERRY_ERROR_DEPENDENCY, -8)     /* an operation that it waits for failed */              \
+    X(FERRY_ERROR_EXPIRED, -9)        /* it failed too long ago for the cause to be known */   \
     X(FERRY_ERROR_DRIVER, -10)        /* a driver call failed; the context still works */      \
     X(FERRY_ERROR_DEVICE_LOST, -11)   /* the context can only be closed */                     \
     X(FERRY_ERROR_SYSTEM, -12)        /* the system refused a thread or a descriptor */        \
@@ -120,9 +120,9 @@ enum {
     /* It has inline queues, launches and pipelines. Like the API's own calls, an inline submit
      * blocks while the stream's command queue is full. */
     FERRY_CAPABILITY_STREAMS = 1 << 3,
-    /* Inline transfers of pageable memory are staged. Without this they are the driver's, which may
-     * block, and may read an upload's source during the call: gpuferry first waits for its own
-     * inline downloads to that memory. */
+    /* A stream can wait for the copy workers, so inline transfers of pageable memory are staged and
+     * do not block. Without this, one may take as long in the call as the driver's own, and may
+     * read an upload's source there, after gpuferry's earlier downloads to that memory. */
     FERRY_CAPABILITY_STAGES_INLINE = 1 << 4,
     /* Fetching a downloaded image's pixels makes the owning thread wait for the device, in a poll
      * or ferry_progress(). Measured on Direct3D 9, which promises neither way. */
@@ -179,8 +179,8 @@ typedef struct ferry_open_options {
     uint32_t threads;
     /* GPUFERRY_ROUTE: the route to prefer. */
     ferry_route route;
-    /* GPUFERRY_HUGE_PAGES: ask for huge pages where a download overwrites untouched ones whole.
-     * Default: on. */
+    /* GPUFERRY_HUGE_PAGES: ask for huge pages where a download overwrites untouched ones whole. It
+     * is faster, but changes the caller's mapping for good. Default: off. */
     ferry_switch huge_pages;
     uint32_t flags; /* none yet */
     /* GPUFERRY_FRAMES: the most memory to pin for images, as they need it, 1 MiB at least.
@@ -191,10 +191,16 @@ typedef struct ferry_open_options {
 /* Opens a device. Pins staging memory and starts threads, so it blocks: open once and early. */
 ferry_status ferry_open(const ferry_open_options *options, ferry_context **context);
 
-/* Cancels what has not started, waits for the rest and for callbacks, and frees the device memory,
- * pinned memory and pins that the context holds. Buffer and queue handles may be released before
- * or after. Tickets keep their outcomes. NULL does nothing. Not allowed in the context's own
- * callbacks. */
+/* Finishes the context's work and its callbacks, and frees the device memory, pinned memory and
+ * pins that it holds. What waits for a stream or an event of the application's is cancelled once
+ * nothing has moved for a quarter of a second, unless it is on a stream itself: that is waited for.
+ *
+ * If an operation that had no ticket or callback failed or was cancelled, and nothing else has
+ * reported that, this gives its status. The context is closed all the same. It stays open only
+ * after FERRY_ERROR_WRONG_THREAD, which the context's own callbacks get.
+ *
+ * Buffer and queue handles may be released before or after. Tickets keep their outcomes. NULL does
+ * nothing. */
 ferry_status ferry_close(ferry_context *context);
 
 ferry_status ferry_context_describe(ferry_context *context, ferry_device_info *info);
@@ -230,8 +236,8 @@ ferry_status ferry_context_read_stats(ferry_context *context, ferry_context_stat
 /* Allocates device memory with unspecified contents. May block in the driver. */
 ferry_status ferry_buffer_create(ferry_context *context, size_t size, ferry_buffer **buffer);
 
-/* Gives up the handle without waiting. Transfers already submitted finish first. NULL does
- * nothing. */
+/* Gives up the handle without waiting. Transfers already submitted finish first. On CUDA, where a
+ * free stalls the application, up to 1 GiB of released memory is kept. NULL does nothing. */
 void ferry_buffer_release(ferry_buffer *buffer);
 
 size_t ferry_buffer_size(const ferry_buffer *buffer);
@@ -244,8 +250,7 @@ enum {
     /* For a queue that is tied to a stream: each transfer is enqueued there before the call
      * returns, reads its source when the stream gets there, and holds later work until every byte
      * has landed. It cannot be cancelled. It may depend only on tickets that have succeeded, on
-     * other inline transfers and on native events; any other is refused. If the driver fails a
-     * submit halfway, pinned memory stays borrowed until the stream has passed. */
+     * other inline transfers and on native events; any other is refused. */
     FERRY_QUEUE_INLINE = 1 << 0,
     /* Each transfer starts as soon as its own dependencies allow, as in a task graph. */
     FERRY_QUEUE_UNORDERED = 1 << 1
@@ -257,8 +262,10 @@ typedef struct ferry_queue_options {
     uint64_t flags; /* FERRY_QUEUE_ bits */
 } ferry_queue_options;
 
-/* Transfers on one queue take effect in order; queues run side by side. This queue is tied to no
- * stream of the application's: for that, see the API's own header. */
+/* Transfers on one queue take effect in order; queues run side by side. When one fails, those
+ * behind it end with FERRY_ERROR_DEPENDENCY, and so do later ones until a poll, a wait or a
+ * callback has reported the failure. This queue is tied to no stream of the application's: for
+ * that, see the API's own header. */
 ferry_status ferry_queue_create(ferry_context *context, const ferry_queue_options *options,
                                 ferry_queue **queue);
 
@@ -308,8 +315,8 @@ ferry_status ferry_join(ferry_context *context, const ferry_copy_options *option
 
 #define FERRY_FOREVER UINT64_MAX
 
-/* FERRY_PENDING, FERRY_OK once every byte has landed and any thread can see it, or the failure. The
- * latest 4,096 failures are kept; an ended ticket older than those reads FERRY_ERROR_EXPIRED. */
+/* FERRY_PENDING, FERRY_OK once every byte has landed and any thread can see it, or the failure. A
+ * success stays one for good. A failure older than the latest 4,096 reads FERRY_ERROR_EXPIRED. */
 ferry_status ferry_poll(ferry_ticket ticket);
 
 /* Like ferry_poll(), but waits up to `timeout_ns`. The caller helps with the copy meanwhile. */

@@ -124,7 +124,10 @@ ferry_status ferry_image_download(void *dst, size_t size, ferry_image *src,
                                   const ferry_image_region *region,
                                   const ferry_copy_options *options, ferry_ticket *ticket);
 
-/* Starts to write a region. Leave it alone, on the device too, until the ticket ends. */
+/* Starts to write a region. On the default queue of an attached CUDA or OpenCL context, the
+ * stream's next command sees it: the pixels are packed in the call, which lasts until they have
+ * landed if they do not fit a frame. On any other queue, the region is being written until the
+ * ticket ends. */
 ferry_status ferry_image_upload(ferry_image *dst, const ferry_image_region *region, const void *src,
                                 size_t size, const ferry_copy_options *options,
                                 ferry_ticket *ticket);

@@ -17,13 +17,19 @@ struct _cl_event;
 struct _cl_mem;
 struct ferry_image;
 
-/* Attaches to the context and device of `command_queue`. The default queue follows it: each
- * transfer starts after the work enqueued there so far, and holds nothing up. `options->device` is
- * ignored. */
+/* Attaches to the context and device of `command_queue`. `options->device` is ignored.
+ *
+ * A transfer on the default queue has its place in `command_queue`: it comes after the commands so
+ * far, the next command sees an upload, and none can spoil a download. A download may land after
+ * the queue has gone on, so wait for its ticket, not for clFinish(). An upload may take as long in
+ * the call as the driver's own. The exception is a transfer that waits for a ticket which the queue
+ * cannot see, such as a launch's, a user event's or another queue's, and what is queued behind it.
+ * Those only follow the queue. */
 ferry_status ferry_opencl_attach(struct _cl_command_queue *command_queue,
                                  const ferry_open_options *options, ferry_context **context);
 
-/* Makes a queue that follows `command_queue` or is inline on it. It must belong to the same OpenCL
+/* Makes a queue that is inline on `command_queue`, or that follows it: each transfer then starts
+ * after the commands so far, and later ones do not wait for it. It must belong to the same OpenCL
  * context. */
 ferry_status ferry_opencl_queue_create(ferry_context *context,
                                        struct _cl_command_queue *command_queue,
@@ -40,9 +46,9 @@ ferry_status ferry_opencl_ticket_from_event(ferry_context *context, struct _cl_e
 #define FERRY_OPENCL_EVENT_REQUEST 0x200
 
 /* For ferry_copy_options.next: sets `*event` to an event for the transfer's end, which the caller
- * releases. The transfer is then under the rules of FERRY_QUEUE_INLINE, though on other queues it
- * holds no queue of the application's, and gives FERRY_ERROR_BUSY behind transfers that have no
- * event. */
+ * releases. The transfer is then under the rules of FERRY_QUEUE_INLINE, though on a queue that is
+ * not inline it holds no queue of the application's, and gives FERRY_ERROR_BUSY behind transfers
+ * that have no event. */
 typedef struct ferry_opencl_event_request {
     ferry_extension head;
     struct _cl_event **event;

@@ -17,7 +17,8 @@ ferry_status ferry_producer_open(const char *path, ferry_producer **producer);
 
 /* Gives the next slot to fill, and its size. On a lossy ring it never waits. On any other it waits
  * for a credit, and gives FERRY_PENDING after `timeout_ns`. FERRY_ERROR_CLOSED if the ring has
- * failed or is gone. Write an aperture in order, and do not read it: that is very slow. */
+ * failed, or it or its process is gone. Write an aperture in order, and do not read it: that is
+ * very slow. */
 ferry_status ferry_producer_acquire(ferry_producer *producer, uint64_t timeout_ns, void **slot,
                                     size_t *size);
 

@@ -47,9 +47,11 @@ typedef struct ferry_ring_options {
     /* The ring fails when it has waited this long for a slot, its first too, or for room in the
      * destination. Default: 10 s. May be FERRY_FOREVER. */
     uint64_t timeout_ns;
-    /* A new file for the shared memory, best in /dev/shm, which is removed with the ring. Default:
-     * one without a name, which the same user can open by ferry_ring_info.path. On Windows
-     * a path is the name of a file mapping, such as "Local\\camera". */
+    /* A new file for the shared memory, best in /dev/shm, which is removed with the ring, and
+     * replaces that of a consumer which has died. It brings a handler for SIGBUS, in case the file
+     * is truncated, which passes other faults on. Default: one without a name, which the same user
+     * can open by ferry_ring_info.path. On Windows a path is the name of a file mapping, such as
+     * "Local\\camera". */
     const char *path;
     /* Optional. Tells a card of each credit: `marker` is that of the last slot that is free again.
      * It runs on the ring's thread, and must be quick. */
@@ -64,8 +66,8 @@ ferry_status ferry_ring_create(ferry_context *context, const ferry_ring_options 
 /* Stops the ring, waits for the copies in flight and frees the window. Slot tickets that are still
  * pending end with FERRY_ERROR_CANCELLED. Before this, and before ferry_close(), wait for kernels
  * that use lent slots, close a producer from ferry_ring_producer(), and stop a card. Allowed after
- * ferry_close(), but not while another call is using the ring, or in `on_credit`. NULL does
- * nothing. */
+ * ferry_close(), but not while another call is using the ring. In `on_credit` it returns at once,
+ * and the rest follows. NULL does nothing. */
 void ferry_ring_destroy(ferry_ring *ring);
 
 typedef struct ferry_ring_info {

@@ -7,6 +7,14 @@ static size_t span_end(const gf_spans *spans, size_t index)
     return index + 1 < spans->count ? spans->items[index + 1].start : spans->size;
 }
 
+size_t gf_span_extent(const gf_spans *spans, size_t index)
+{
+    const gf_span *span = &spans->items[index];
+    size_t slices = (span_end(spans, index) - span->start) / span->width / span->rows;
+    return (slices - 1) * (size_t)span->slice_pitch + (span->rows - 1) * (size_t)span->row_pitch +
+           span->width;
+}
+
 gf_walk gf_walk_begin(const gf_spans *spans, size_t start, size_t size)
 {
     size_t low = 0;

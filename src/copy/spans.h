@@ -32,6 +32,9 @@ static inline bool gf_spans_flat(const gf_spans *spans)
     return spans->count == 1 && spans->items->width == spans->size;
 }
 
+/* The bytes from a span's first to just past its last, if its pitches are positive. */
+size_t gf_span_extent(const gf_spans *spans, size_t index);
+
 /* Equal rows within one slice of one span. */
 typedef struct gf_run {
     size_t span; /* its index */

@@ -28,6 +28,9 @@ typedef struct gf_device {
     int numa_node; /* set by the core before any pinned_create() */
     /* copy() takes uploads up to this size from pageable memory, and still does not block. */
     size_t small_upload;
+    bool frees_stall; /* a free waits for running kernels, and holds up other threads' calls */
+    atomic_bool has_kernels; /* prepare_gather() has succeeded */
+    bool only_follows;       /* the default queue, though the API has a stream table */
     bool costly_copies;      /* each copy() takes tens of microseconds, and not a few */
     bool takes_mixed_stores; /* uploads are known to gain from GF_STORES_MIXED */
 } gf_device;
@@ -110,6 +113,7 @@ typedef enum gf_host_kind {
 
 /* What enter() saves for leave(). */
 typedef struct gf_scope {
+    bool starts_work; /* set by the core: false for a poll, a wait, a release or a close */
     void *pointer;
     int number;
     ferry_context *outer; /* the core's */
@@ -127,7 +131,8 @@ typedef struct gf_backend {
     void (*close)(gf_device *device);
 
     /* Optional together. Makes the driver callable on this thread and leaves the application's
-     * state as it was, or gives FERRY_ERROR_WRONG_THREAD. May nest. */
+     * state as it was, or gives FERRY_ERROR_WRONG_THREAD. May nest. Unless it `starts_work`, it may
+     * give FERRY_PENDING for a second or so, to be asked again. */
     ferry_status (*enter)(gf_device *device, gf_scope *scope);
     void (*leave)(gf_device *device, const gf_scope *scope);
 
@@ -158,6 +163,9 @@ typedef struct gf_backend {
 
     /* FERRY_OK, FERRY_PENDING or a failure. It must notice a lost device. */
     ferry_status (*fence_poll)(gf_device *device, gf_fence *fence);
+    /* Optional. On a lost device, and with no driver call: whether the fence is known to have
+     * passed before that. */
+    bool (*fence_had_passed)(gf_device *device, gf_fence *fence);
     /* Also called for a fence that is pending, and outside enter() on a lost device. */
     void (*fence_release)(gf_device *device, gf_fence *fence);
 
@@ -166,8 +174,8 @@ typedef struct gf_backend {
     /* Optional. Lets go of an application's stream that was given to the core. May block. */
     void (*stream_release)(gf_device *device, gf_stream *stream);
 
-    /* Optional. Readies a faster way for copy() to take many small runs. It is called once, on a
-     * library thread, when such a transfer first comes. May block. */
+    /* Optional. Loads the kernels that take many small runs and that pump, and sets `has_kernels`.
+     * It may wait for running kernels, so no submit calls it. */
     void (*prepare_gather)(gf_device *device);
 
     /* Optional tables, each with a header beside this one. */
@@ -201,10 +209,13 @@ ferry_status gf_process_check(void);
 ferry_status gf_device_identify(gf_device *device, size_t index);
 void gf_device_name_unlisted(gf_device *device);
 
-/* Makes a context around `device`, whose default queue follows `stream` if there is one. Takes over
- * both, even when it fails. */
+/* Makes a context around `device`, whose default queue is tied to `stream` if there is one. Takes
+ * over both, even when it fails. */
 ferry_status gf_context_create(gf_device *device, gf_stream *stream,
                                const ferry_open_options *options, ferry_context **context);
+
+/* Gives, once, a failure that no ticket or callback could report. */
+ferry_status gf_context_take_unseen(ferry_context *context);
 
 /* Brackets a public call that uses the device: holds off ferry_close() and calls enter(). Refuses a
  * context that is closed, lost or, if `backend` is given, another API's. */

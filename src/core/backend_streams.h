@@ -41,6 +41,15 @@ typedef struct gf_stream_table {
     /* One run, with any host memory that the API takes. */
     ferry_status (*copy)(gf_device *device, gf_stream *stream, const gf_copy *copy);
     ferry_status (*record)(gf_device *device, gf_stream *stream, gf_fence **fence);
+    /* FERRY_OK if the stream has finished its work, or does within microseconds. */
+    ferry_status (*query)(gf_device *device, gf_stream *stream);
+    /* Blocks until it has. */
+    ferry_status (*synchronize)(gf_device *device, gf_stream *stream);
+
+    /* For an API that cannot wait on memory. */
+    ferry_status (*copy_on_device)(gf_device *device, gf_stream *stream, gf_memory *dst,
+                                   size_t dst_offset, gf_memory *src, size_t src_offset,
+                                   size_t size);
 
     /* The extension that asks for a native event, and its answer, just after record(). With no
      * fence it only checks the request. */

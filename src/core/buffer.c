@@ -18,11 +18,17 @@ ferry_status gf_buffer_adopt(gf_call *call, gf_memory *memory, size_t size, bool
             call->device->backend->memory_destroy(call->device, memory);
         return gf_out_of_memory("a buffer's handle");
     }
-    created->memory = memory;
-    created->size = size;
+    *created = (ferry_buffer){.memory = memory, .size = size};
     gf_resource_init(&created->resource, call->context, owned ? dispose : NULL);
+    created->resource.bytes = GF_MAX(size, 1);
     *buffer = created;
     return FERRY_OK;
+}
+
+static bool suits(const gf_resource *kept, size_t size)
+{
+    return kept->dispose == dispose && !((const ferry_buffer *)kept)->exposed &&
+           size <= kept->bytes && kept->bytes / 2 <= size;
 }
 
 static ferry_status create(gf_call *call, size_t size, ferry_buffer **buffer)
@@ -33,11 +39,15 @@ static ferry_status create(gf_call *call, size_t size, ferry_buffer **buffer)
                        "a buffer of %zu bytes is larger than %s allows, which is %" PRIu64, size,
                        device->info.id, device->info.max_buffer_bytes);
     size_t allocated = GF_MAX(size, 1); /* drivers refuse empty buffers; programs have them */
+    *buffer = (ferry_buffer *)gf_resource_reuse(call->context, suits, allocated);
+    if (*buffer) {
+        (*buffer)->size = size;
+        return FERRY_OK;
+    }
     gf_memory *memory = NULL;
     ferry_status status = device->backend->memory_create(device, allocated, &memory);
     if (status == FERRY_ERROR_NO_MEMORY) {
-        /* Memory that the caller has released may still be on its way back. */
-        gf_executor_flush(&call->context->frees);
+        gf_resources_reclaim(call->context);
         status = device->backend->memory_create(device, allocated, &memory);
     }
     GF_TRY(status);
@@ -66,5 +76,8 @@ size_t ferry_buffer_size(const ferry_buffer *buffer)
 
 gf_memory *gf_buffer_memory(ferry_buffer *buffer, const gf_backend *backend)
 {
-    return buffer && gf_context_device(buffer->resource.context, backend) ? buffer->memory : NULL;
+    if (!buffer || !gf_context_device(buffer->resource.context, backend))
+        return NULL;
+    buffer->exposed = true;
+    return buffer->memory;
 }

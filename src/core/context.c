@@ -2,6 +2,7 @@
 
 #include "core/engine.h"
 #include "core/flow.h"
+#include "core/inline.h"
 #include "core/launch.h"
 #include "core/process.h"
 #include "core/relay.h"
@@ -32,15 +33,22 @@ void gf_context_release(ferry_context *context)
     free(context);
 }
 
+_Thread_local ferry_context *gf_running_user_code_of;
 static _Thread_local ferry_context *entered;
 
-ferry_status gf_enter(ferry_context *context, gf_scope *scope)
+static ferry_status enter(ferry_context *context, gf_scope *scope, bool starts_work)
 {
+    scope->starts_work = starts_work;
     if (entered != context && context->backend->enter)
         GF_TRY(context->backend->enter(context->device, scope));
     scope->outer = entered;
     entered = context;
     return FERRY_OK;
+}
+
+ferry_status gf_enter(ferry_context *context, gf_scope *scope)
+{
+    return enter(context, scope, false);
 }
 
 void gf_leave(ferry_context *context, const gf_scope *scope)
@@ -54,8 +62,12 @@ bool gf_visit_begin(ferry_context *context, gf_scope *scope)
 {
     context->calls++;
     /* ferry_close() tears nothing down before the last operation has ended. */
-    if ((!context->closing || context->in_flight > 0) && gf_enter(context, scope) == FERRY_OK)
+    ferry_status status =
+        !context->closing || context->in_flight > 0 ? gf_enter(context, scope) : FERRY_ERROR_CLOSED;
+    if (status == FERRY_OK)
         return true;
+    if (status == FERRY_ERROR_DEVICE_LOST)
+        gf_context_lose(context);
     context->calls--;
     return false;
 }
@@ -99,7 +111,9 @@ ferry_status gf_call_begin(gf_call *call, ferry_context *context, const gf_backe
     *call = (gf_call){.context = context, .device = context->device};
     ferry_status status = gf_context_check(context);
     if (status == FERRY_OK)
-        status = gf_enter(context, &call->scope);
+        status = enter(context, &call->scope, true);
+    if (status == FERRY_ERROR_DEVICE_LOST)
+        gf_context_lose(context);
     if (status != FERRY_OK)
         context->calls--;
     return status;
@@ -116,7 +130,7 @@ ferry_status gf_call_end(gf_call *call, ferry_status status)
 
 gf_device *gf_context_device(ferry_context *context, const gf_backend *backend)
 {
-    return context && context->backend == backend && !context->closing ? context->device : NULL;
+    return context && context->backend == backend && !context->closed ? context->device : NULL;
 }
 
 static void init(ferry_context *context, gf_device *device)
@@ -133,8 +147,10 @@ static void init(ferry_context *context, gf_device *device)
     gf_list_init(&context->stale.ops);
     gf_list_init(&context->spent);
     gf_list_init(&context->unstarted);
-    gf_list_init(&context->inline_downloads);
+    gf_list_init(&context->stream_downloads[false]);
+    gf_list_init(&context->stream_downloads[true]);
     gf_list_init(&context->resources);
+    gf_list_init(&context->kept);
     gf_list_init(&context->active);
     gf_list_init(&context->frames.idle);
     gf_executor_init(&context->callbacks);
@@ -174,6 +190,7 @@ static void tear_down(ferry_context *context)
 {
     gf_executor_stop(&context->launcher);
     gf_executor_stop(&context->callbacks);
+    context->closed = true;
     gf_pilot_stop(context);
     gf_executor_stop(&context->blocking);
 
@@ -183,6 +200,7 @@ static void tear_down(ferry_context *context)
     gf_own_queues_release(context);
     gf_pins_release_all(context);
     gf_frames_release_all(context);
+    gf_snapshots_release_all(context);
     gf_resources_tear_down(context);
     gf_launch_streams_destroy(context);
     gf_relay_destroy(context);
@@ -212,7 +230,11 @@ ferry_status gf_context_create(gf_device *device, gf_stream *stream,
     }
     if (status == FERRY_OK) {
         status = gf_own_queues_create(&call, stream);
-        status = gf_call_end(&call, status == FERRY_OK ? start(created, options) : status);
+        if (status == FERRY_OK)
+            status = start(created, options);
+        if (status == FERRY_OK && created->default_queue->is_attached)
+            status = gf_inline_prepare(&call);
+        status = gf_call_end(&call, status);
     } else if (stream && backend->stream_release) {
         backend->stream_release(device, stream);
     }
@@ -235,14 +257,39 @@ ferry_status gf_context_create(gf_device *device, gf_stream *stream,
 
 static ferry_status check_closing_thread(ferry_context *context)
 {
-    if (gf_executor_is_current(&context->callbacks) || gf_executor_is_current(&context->launcher))
+    if (gf_running_user_code_of == context || gf_executor_is_current(&context->callbacks) ||
+        gf_executor_is_current(&context->launcher))
         return gf_fail(FERRY_ERROR_WRONG_THREAD,
                        "ferry_close waits for the context's callbacks, so one cannot call it");
     gf_scope scope;
-    ferry_status status = gf_enter(context, &scope);
+    ferry_status status = FERRY_OK;
+    while ((status = gf_enter(context, &scope)) == FERRY_PENDING)
+        gf_sleep(GF_MS);
     if (status == FERRY_OK)
         gf_leave(context, &scope);
+    if (status == FERRY_ERROR_DEVICE_LOST)
+        gf_context_lose(context);
     return status == FERRY_ERROR_WRONG_THREAD ? status : FERRY_OK;
+}
+
+/* Work behind a short kernel gets its chance. What still waits after that is cancelled, since the
+ * application may never let it go. */
+static ferry_status finish_work(ferry_context *context)
+{
+    uint64_t cancelled_at = gf_now();
+    /* In this order: once nothing is in flight, no new call gets as far as the device. */
+    while (context->in_flight > 0 || context->calls > 0) {
+        GF_TRY(gf_process_check());
+        if (gf_engine_drive(context))
+            continue;
+        gf_sleep(50 * GF_US);
+        uint64_t since = GF_MAX(cancelled_at, context->moved_at);
+        if (gf_now() - since >= GF_PATIENCE) {
+            gf_engine_cancel_blocked(context);
+            cancelled_at = gf_now();
+        }
+    }
+    return FERRY_OK;
 }
 
 ferry_status ferry_close(ferry_context *context)
@@ -254,20 +301,16 @@ ferry_status ferry_close(ferry_context *context)
 
     gf_lock(&context->lock);
     context->closing = true;
-    gf_op_end_unstarted(context, FERRY_ERROR_CANCELLED, "cancelled by ferry_close");
     gf_unlock(&context->lock);
-
-    /* In this order: once nothing is in flight, no new call gets as far as the device. */
-    while (context->in_flight > 0 || context->calls > 0) {
-        GF_TRY(gf_process_check());
-        if (!gf_engine_drive(context))
-            gf_sleep(50 * GF_US);
-    }
+    GF_TRY(finish_work(context));
     /* Whoever ended the last operation holds the lock until it has posted the callback. */
     gf_lock(&context->lock);
     gf_unlock(&context->lock);
+    gf_context_retain(context);
     tear_down(context);
-    return FERRY_OK;
+    ferry_status status = gf_context_take_unseen(context);
+    gf_context_release(context);
+    return status;
 }
 
 ferry_status ferry_context_describe(ferry_context *context, ferry_device_info *info)

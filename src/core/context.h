@@ -13,6 +13,7 @@
 #include "core/options.h"
 #include "core/pins.h"
 #include "core/resource.h"
+#include "core/snapshots.h"
 #include "core/staging.h"
 #include "trace/trace.h"
 
@@ -24,16 +25,30 @@ struct ferry_buffer {
     gf_resource resource;
     gf_memory *memory;
     size_t size;
+    atomic_bool exposed; /* the application has had its handle, so a kernel may outlast it */
 };
+
+/* A failure that the user may not have been given yet. */
+typedef struct gf_failure {
+    ferry_status status; /* FERRY_OK for none */
+    ferry_ticket ticket;
+    ferry_ticket root;
+    char cause[GF_MESSAGE_MAX];
+} gf_failure;
 
 struct ferry_queue {
     gf_resource resource;
     gf_stream *stream; /* the application's, which it follows */
     bool is_inline;
+    bool is_attached; /* inline for all that its stream can wait for, and following for the rest */
     bool is_unordered;
+    bool passes_failures; /* to the operations that follow; false for gpuferry's own queues */
 
     /* Under the lock. */
-    gf_link waiting; /* operations that have not started */
+    gf_link ops; /* all that have not ended, in order */
+    gf_failure failure;
+    atomic_size_t hidden; /* operations that wait for something that its stream cannot see */
+    gf_link waiting;      /* operations that have not started */
     atomic_bool has_waiting;
     size_t unenqueued;      /* its operations that no stream can wait for */
     size_t launches;        /* among its operations */
@@ -97,8 +112,10 @@ struct ferry_context {
 
     atomic_size_t references; /* the open handle, resources and operations keep the struct */
     atomic_uint calls;        /* between gf_call_begin() and gf_call_end() */
-    atomic_bool closing;
-    atomic_bool lost; /* set under the lock, after `lost_cause` */
+    atomic_uint ring_steps;   /* rings' threads that may be in the driver */
+    atomic_bool closing;      /* it takes no more work */
+    atomic_bool closed;       /* and has finished what it had */
+    atomic_bool lost;         /* set under the lock, after `lost_cause` */
     char lost_cause[GF_MESSAGE_MAX];
     atomic_size_t in_flight; /* changed under the lock */
     atomic_size_t queue_count;
@@ -117,10 +134,14 @@ struct ferry_context {
     gf_link woken;        /* queues that the stepper has not seen yet */
     gf_watch fresh;       /* the latest, which a crowd of older ones must not keep waiting */
     gf_watch stale;
-    gf_link spent;            /* ended operations whose gates the stepper must release */
-    gf_link unstarted;        /* all that can still be cancelled, oldest first */
-    gf_link inline_downloads; /* in flight, where a driver may read an upload's source early */
+    gf_link spent;               /* ended operations whose gates the stepper must release */
+    gf_link unstarted;           /* all that can still be cancelled, oldest first */
+    gf_link stream_downloads[2]; /* in flight on applications' streams, by `lands_late` */
+    gf_failure unseen;           /* of an operation that has no ticket or callback to report it */
+    gf_snapshots snapshots;
     gf_link resources;
+    gf_link kept; /* released resources that have not been freed, oldest first */
+    atomic_size_t kept_bytes;
     bool torn_down; /* resources hold nothing of the driver's any more */
     gf_pins pins;
     gf_frames frames;
@@ -145,6 +166,12 @@ struct ferry_context {
     gf_executor launcher;
 };
 
+/* How long ferry_close() and exit wait for work that is not moving. */
+#define GF_PATIENCE (250 * GF_MS)
+
+/* Set while a thread that the context waits for runs a function of the application's. */
+extern _Thread_local ferry_context *gf_running_user_code_of;
+
 void gf_context_retain(ferry_context *context);
 void gf_context_release(ferry_context *context);
 
@@ -162,6 +189,9 @@ void gf_context_lose(ferry_context *context);
 
 /* Refuses a context that is closing or lost. */
 ferry_status gf_context_check(ferry_context *context);
+
+/* A queue for gpuferry's own use, on which a failure does not spread. */
+ferry_status gf_own_queue_create(gf_call *call, ferry_queue **queue);
 
 /* The queues that a context has from the start. The first takes over `stream`, even when it fails.
  */

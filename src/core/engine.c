@@ -2,6 +2,7 @@
 
 #include "core/flow.h"
 #include "core/process.h"
+#include "core/relay.h"
 
 /* A bound on one step, so that no kind of work crowds out the rest. */
 #define STARTS_PER_QUEUE 8
@@ -11,16 +12,20 @@ static ferry_status poll_gate(gf_op *op)
 {
     ferry_context *context = op->context;
     gf_fence *gate = op->gate;
-    if (context->lost) /* which has ended all but the committed */
-        return gf_fail(FERRY_ERROR_DEVICE_LOST, "%s", context->lost_cause);
-    if (!gate)
+    if (!gate && !context->lost)
         return FERRY_OK;
     gf_unlock(&context->lock);
-    ferry_status status = context->backend->fence_poll(context->device, gate);
+    ferry_status status = context->lost ? FERRY_ERROR_DEVICE_LOST
+                                        : context->backend->fence_poll(context->device, gate);
     if (status == FERRY_ERROR_DEVICE_LOST)
         gf_context_lose(context);
     gf_lock(&context->lock);
-    return status;
+    if (status != FERRY_ERROR_DEVICE_LOST)
+        return status;
+    /* The stream may have finished the operation before the device was lost. */
+    bool finished = gate && op->gate_is_end && context->backend->fence_had_passed &&
+                    context->backend->fence_had_passed(context->device, gate);
+    return finished ? FERRY_OK : gf_fail(status, "%s", context->lost_cause);
 }
 
 /* Under the lock, which it drops. */
@@ -192,7 +197,7 @@ bool gf_engine_step(ferry_context *context)
         (context->has_news || !gf_list_empty(&context->active))) {
         gf_scope scope;
         ferry_status status = gf_enter(context, &scope);
-        bool wrong_thread = status == FERRY_ERROR_WRONG_THREAD;
+        bool wrong_thread = status == FERRY_ERROR_WRONG_THREAD || status == FERRY_PENDING;
         if (status != FERRY_OK && !wrong_thread)
             gf_context_lose(context);
         moved = step_all(context, !wrong_thread);
@@ -203,6 +208,38 @@ bool gf_engine_step(ferry_context *context)
     if (moved)
         context->moved_at = gf_now();
     return moved;
+}
+
+/* Under the lock, which it drops. */
+static void cancel_if_blocked(gf_op *op)
+{
+    if (op->started || op->committed || !op->gate || poll_gate(op) != FERRY_PENDING || op->started)
+        return;
+    gf_op_fail(op, FERRY_ERROR_CANCELLED,
+               "cancelled by ferry_close, since it waited for the application's work");
+    gf_op_end(op);
+}
+
+void gf_engine_cancel_blocked(ferry_context *context)
+{
+    gf_scope scope;
+    if (gf_enter(context, &scope) != FERRY_OK)
+        return;
+    gf_link seen;
+    gf_list_init(&seen);
+    gf_lock(&context->baton);
+    gf_lock(&context->lock);
+    for (gf_link *link = NULL; (link = gf_list_take(&context->unstarted));) {
+        gf_op *op = GF_OWNER(link, gf_op, unstarted_link);
+        gf_list_append(&seen, link);
+        gf_op_retain(op);
+        cancel_if_blocked(op);
+        gf_op_release(op);
+    }
+    gf_list_splice(&context->unstarted, &seen);
+    gf_unlock(&context->lock);
+    gf_unlock(&context->baton);
+    gf_leave(context, &scope);
 }
 
 void gf_engine_halt(ferry_context *context)
@@ -222,7 +259,7 @@ bool gf_engine_is_quiet(ferry_context *context)
 {
     if (!gf_try_lock(&context->baton))
         return false;
-    bool quiet = true;
+    bool quiet = gf_relay_is_quiet(context) && context->ring_steps == 0;
     GF_EACH (link, &context->active)
         quiet &= !gf_flow_has_jobs(GF_OWNER(link, ferry_queue, schedule_link));
     gf_unlock(&context->baton);

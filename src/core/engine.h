@@ -11,6 +11,10 @@
  * anywhere. */
 bool gf_engine_step(ferry_context *context);
 
+/* For ferry_close(): cancels the operations that wait for a stream or an event of the
+ * application's, and with them all that waits for those. */
+void gf_engine_cancel_blocked(ferry_context *context);
+
 /* Ends stepping for good. Nothing is in flight. */
 void gf_engine_halt(ferry_context *context);
 

@@ -36,6 +36,11 @@ bool gf_executor_run(gf_executor *executor);
 /* Waits for the tasks posted so far. */
 void gf_executor_flush(gf_executor *executor);
 
+static inline bool gf_executor_is_idle(gf_executor *executor)
+{
+    return executor->finished == executor->posted;
+}
+
 bool gf_executor_is_current(const gf_executor *executor);
 
 /* gf_thread_start(), with a ferry_status. */

@@ -124,7 +124,8 @@ static void run_offloaded(gf_task *task)
     gf_chunk *chunk = GF_OWNER(task, gf_chunk, task);
     ferry_context *context = chunk->op->context;
     gf_scope scope;
-    ferry_status status = gf_enter(context, &scope);
+    ferry_status status =
+        context->lost && !chunk->draining ? FERRY_ERROR_DEVICE_LOST : gf_enter(context, &scope);
     if (status == FERRY_OK) {
         status = chunk->draining ? context->backend->drain(context->device) : copy_blocking(chunk);
         gf_leave(context, &scope);
@@ -382,8 +383,11 @@ void gf_flow_advance(ferry_queue *queue, gf_step *step)
         return;
     ferry_context *context = queue->resource.context;
     if (context->lost) {
-        GF_EACH (link, &queue->running)
-            gf_op_fail(GF_OWNER(link, gf_op, link), FERRY_ERROR_DEVICE_LOST, context->lost_cause);
+        GF_EACH (link, &queue->running) {
+            gf_op *op = GF_OWNER(link, gf_op, link);
+            if (!op->gate_is_end) /* or else the stream has finished it */
+                gf_op_fail(op, FERRY_ERROR_DEVICE_LOST, context->lost_cause);
+        }
     }
     gf_op *last = GF_OWNER(queue->running.previous, gf_op, link);
     if (step->may_call_driver && !wholly_issued(last)) {

@@ -85,6 +85,7 @@ static ferry_status create(gf_call *call, const gf_frame *wanted, size_t size,
         return status;
     }
     gf_resource_init(&created->resource, call->context, dispose);
+    created->resource.bytes = size;
     *frame = created;
     return FERRY_OK;
 }

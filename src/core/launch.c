@@ -73,9 +73,8 @@ static void run(gf_task *task)
     ferry_context *context = op->context;
     gf_fence *end = NULL;
     gf_scope scope;
-    ferry_status status = context->closing
-                              ? gf_fail(FERRY_ERROR_CANCELLED, "cancelled by ferry_close")
-                              : gf_context_check(context);
+    ferry_status status =
+        context->lost ? gf_fail(FERRY_ERROR_DEVICE_LOST, "%s", context->lost_cause) : FERRY_OK;
     if (status == FERRY_OK && (status = gf_enter(context, &scope)) == FERRY_OK) {
         status = call_and_record(op, &end);
         gf_leave(context, &scope);
@@ -126,6 +125,7 @@ ferry_status gf_launch_submit(gf_call *call, const gf_launch *launch, size_t dat
         own->data = memcpy(own + 1, launch->data, data_size);
     op->agent = &agent;
     op->alone = true;
+    op->hidden = op->queue && op->queue->is_attached;
     op->transfer.route = FERRY_ROUTE_AUTO;
     if (own->keeps) {
         gf_lock(&call->context->lock);

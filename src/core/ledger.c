@@ -19,7 +19,15 @@ typedef struct outcome {
     uint64_t first;
     uint64_t last;
     ferry_status status;
+    ferry_ticket root;
+    bool reported;
 } outcome;
+
+/* Which of 64 consecutive tickets failed. */
+typedef struct failed_group {
+    uint64_t index; /* a serial divided by 64 */
+    uint64_t bits;
+} failed_group;
 
 typedef struct summary {
     ferry_ticket ticket;
@@ -32,9 +40,13 @@ static gf_op *in_flight[BUCKETS];
 static outcome outcomes[OUTCOMES];
 static char causes[OUTCOMES][GF_MESSAGE_MAX];
 static uint64_t outcome_count;
-static uint64_t newest_logged;    /* no later serial is in `outcomes` */
-static uint64_t newest_forgotten; /* up to here, no record does not mean success */
 static summary recent[RECENT];
+
+/* Sorted by index, with room for every operation in flight to fail. */
+static failed_group *failed;
+static size_t failed_count;
+static size_t failed_capacity;
+static size_t in_flight_count;
 
 static uint64_t serial_of(ferry_ticket ticket)
 {
@@ -89,29 +101,83 @@ static ferry_ticket_info info_of(const gf_op *op)
     };
 }
 
-void gf_ledger_admit(gf_op *op)
+static ferry_status reserve_failure(void)
 {
-    gf_lock(&lock);
-    op->ticket = with_check((uint64_t)op->context->id << SERIAL_BITS | ++last_serial);
-    *slot_of(op->ticket) = op;
-    gf_unlock(&lock);
+    if (failed_count + in_flight_count < failed_capacity)
+        return FERRY_OK;
+    size_t capacity = GF_MAX(2 * failed_capacity, 256);
+    failed_group *larger = gf_pages_alloc(capacity * sizeof *failed, -1);
+    if (!larger)
+        return gf_out_of_memory("a ticket");
+    if (failed) {
+        memcpy(larger, failed, failed_count * sizeof *failed);
+        gf_pages_free(failed, failed_capacity * sizeof *failed);
+    }
+    failed = larger;
+    failed_capacity = capacity;
+    return FERRY_OK;
 }
 
-static void log_outcome(uint64_t serial, ferry_status status, const char *cause)
+ferry_status gf_ledger_admit(gf_op *op)
 {
-    newest_logged = GF_MAX(newest_logged, serial);
+    gf_lock(&lock);
+    ferry_status status = reserve_failure();
+    if (status == FERRY_OK) {
+        op->ticket = with_check((uint64_t)op->context->id << SERIAL_BITS | ++last_serial);
+        *slot_of(op->ticket) = op;
+        in_flight_count++;
+    }
+    gf_unlock(&lock);
+    return status;
+}
+
+/* The serial's group, or the place where it belongs. */
+static size_t group_position(uint64_t serial)
+{
+    size_t low = 0;
+    for (size_t high = failed_count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (failed[middle].index < serial / 64)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static bool has_failed(uint64_t serial)
+{
+    size_t at = group_position(serial);
+    return at < failed_count && failed[at].index == serial / 64 &&
+           (failed[at].bits >> serial % 64 & 1);
+}
+
+static void mark_failed(uint64_t serial)
+{
+    size_t at = group_position(serial);
+    if (at == failed_count || failed[at].index != serial / 64) {
+        memmove(failed + at + 1, failed + at, (failed_count++ - at) * sizeof *failed);
+        failed[at] = (failed_group){.index = serial / 64};
+    }
+    failed[at].bits |= UINT64_C(1) << serial % 64;
+}
+
+static void log_outcome(const gf_op *op)
+{
+    uint64_t serial = serial_of(op->ticket);
     size_t index = (outcome_count + OUTCOMES - 1) % OUTCOMES;
     outcome *entry = &outcomes[index];
-    if (outcome_count > 0 && (serial + 1 == entry->first || serial == entry->last + 1) &&
-        entry->status == status && strcmp(causes[index], cause) == 0) {
+    bool related = entry->root == op->root || op->failure == FERRY_ERROR_CANCELLED ||
+                   op->failure == FERRY_ERROR_DEVICE_LOST;
+    if (related && (serial + 1 == entry->first || serial == entry->last + 1) &&
+        entry->status == op->failure && strcmp(causes[index], gf_op_cause(op)) == 0) {
         entry->first = GF_MIN(entry->first, serial);
         entry->last = GF_MAX(entry->last, serial);
         return;
     }
     index = outcome_count++ % OUTCOMES;
-    newest_forgotten = GF_MAX(newest_forgotten, outcomes[index].last);
-    outcomes[index] = (outcome){serial, serial, status};
-    snprintf(causes[index], sizeof causes[index], "%s", cause);
+    outcomes[index] = (outcome){serial, serial, op->failure, op->root, false};
+    snprintf(causes[index], sizeof causes[index], "%s", gf_op_cause(op));
 }
 
 void gf_ledger_settle(gf_op *op)
@@ -119,32 +185,69 @@ void gf_ledger_settle(gf_op *op)
     uint64_t serial = serial_of(op->ticket);
     gf_lock(&lock);
     *slot_of(op->ticket) = op->ledger_next;
-    /* A slow success that newer failures have overtaken would otherwise be born expired. */
-    if (op->failure != FERRY_OK || serial <= newest_forgotten)
-        log_outcome(serial, op->failure, gf_op_cause(op));
+    in_flight_count--;
+    if (op->failure != FERRY_OK) {
+        mark_failed(serial);
+        log_outcome(op);
+    }
     op->status = op->failure;
     if (last_serial - serial < RECENT)
         recent[serial % RECENT] = (summary){op->ticket, info_of(op)};
     gf_unlock(&lock);
 }
 
+void gf_ledger_reroute(gf_op *op, ferry_route route, const char *reason)
+{
+    gf_lock(&lock);
+    op->transfer.route = route;
+    op->transfer.route_reason = reason;
+    gf_unlock(&lock);
+}
+
+static bool covers(const outcome *entry, ferry_ticket ticket)
+{
+    return entry->first <= serial_of(ticket) && serial_of(ticket) <= entry->last;
+}
+
+static outcome *entry_of(ferry_ticket ticket)
+{
+    for (uint64_t age = 1; age <= GF_MIN(outcome_count, OUTCOMES); age++) {
+        if (covers(&outcomes[(outcome_count - age) % OUTCOMES], ticket))
+            return &outcomes[(outcome_count - age) % OUTCOMES];
+    }
+    return NULL;
+}
+
 static ferry_status outcome_of(ferry_ticket ticket)
 {
-    uint64_t serial = serial_of(ticket);
-    size_t count = serial <= newest_logged ? GF_MIN(outcome_count, OUTCOMES) : 0;
-    for (size_t i = 0; i < count; i++) {
-        if (serial < outcomes[i].first || outcomes[i].last < serial)
-            continue;
-        if (outcomes[i].status != FERRY_OK)
-            gf_set_error("%s", causes[i]);
-        return outcomes[i].status;
-    }
-    if (serial <= newest_forgotten)
-        return gf_fail(FERRY_ERROR_EXPIRED,
-                       "the ticket 0x%" PRIx64 " has ended, but %d later failures have pushed its "
-                       "outcome from the log",
-                       ticket, OUTCOMES);
-    return FERRY_OK;
+    if (!has_failed(serial_of(ticket)))
+        return FERRY_OK;
+    const outcome *entry = entry_of(ticket);
+    if (entry)
+        return gf_fail(entry->status, "%s", causes[entry - outcomes]);
+    return gf_fail(FERRY_ERROR_EXPIRED,
+                   "the ticket 0x%" PRIx64
+                   " failed, and %d later failures have pushed its cause from the log",
+                   ticket, OUTCOMES);
+}
+
+void gf_ledger_mark_reported(ferry_ticket ticket)
+{
+    gf_lock(&lock);
+    outcome *entry = entry_of(ticket);
+    if (entry)
+        entry->reported = true;
+    gf_unlock(&lock);
+}
+
+bool gf_ledger_was_reported(ferry_ticket root)
+{
+    bool reported = false;
+    gf_lock(&lock);
+    for (size_t i = 0; i < GF_MIN(outcome_count, OUTCOMES) && !reported; i++)
+        reported = outcomes[i].reported && (outcomes[i].root == root || covers(&outcomes[i], root));
+    gf_unlock(&lock);
+    return reported;
 }
 
 ferry_status gf_ledger_find(ferry_ticket ticket, gf_op **op)

@@ -48,17 +48,71 @@ void gf_op_fail_running(gf_op *op, ferry_status status)
                status == FERRY_ERROR_DEVICE_LOST ? op->context->lost_cause : ferry_last_error());
 }
 
-static void fail_for_dependency(gf_op *op, ferry_ticket ticket, ferry_status status,
-                                const char *cause)
+ferry_status gf_op_report(const gf_op *op)
 {
+    ferry_status status = op->status;
+    if (status >= FERRY_OK)
+        return status;
+    gf_ledger_mark_reported(op->ticket);
+    return gf_fail(status, "%s", gf_op_cause(op));
+}
+
+static const char DEPENDENCY[] = "the dependency";
+static const char PREDECESSOR[] = "the earlier operation";
+
+static void fail_because_of(gf_op *op, const char *relation, ferry_ticket ticket, ferry_ticket root,
+                            ferry_status status, const char *cause)
+{
+    if (op->failure != FERRY_OK)
+        return;
     char message[GF_MESSAGE_MAX];
     /* Down a chain, the message goes on naming the failure at its root. */
-    if (status == FERRY_ERROR_DEPENDENCY)
+    bool alike = status == FERRY_ERROR_DEVICE_LOST ||
+                 (status == FERRY_ERROR_CANCELLED && op->context->closing && !op->committed);
+    if (status == FERRY_ERROR_DEPENDENCY || alike)
         snprintf(message, sizeof message, "%s", cause);
     else
-        snprintf(message, sizeof message, "the dependency 0x%" PRIx64 " ended with %s: %s", ticket,
+        snprintf(message, sizeof message, "%s 0x%" PRIx64 " ended with %s: %s", relation, ticket,
                  ferry_status_name(status), cause);
-    gf_op_fail(op, FERRY_ERROR_DEPENDENCY, message);
+    op->root = root;
+    gf_op_fail(op, alike ? status : FERRY_ERROR_DEPENDENCY, message);
+}
+
+static bool is_unreported(gf_failure *failure)
+{
+    if (failure->status != FERRY_OK && failure->root && gf_ledger_was_reported(failure->root))
+        failure->status = FERRY_OK;
+    return failure->status != FERRY_OK;
+}
+
+static void inherit_queue_failure(gf_op *op)
+{
+    gf_failure *failure = &op->queue->failure;
+    if (!is_unreported(failure))
+        return;
+    op->behind_failure = op->failure == FERRY_OK || op->behind_failure;
+    fail_because_of(op, PREDECESSOR, failure->ticket, failure->root, failure->status,
+                    failure->cause);
+}
+
+void gf_op_check_queue(gf_op *op)
+{
+    gf_lock(&op->context->lock);
+    inherit_queue_failure(op);
+    gf_unlock(&op->context->lock);
+}
+
+ferry_status gf_context_take_unseen(ferry_context *context)
+{
+    gf_failure *failure = &context->unseen;
+    ferry_status status = FERRY_OK;
+    gf_lock(&context->lock);
+    if (is_unreported(failure))
+        status = gf_fail(failure->status, "an operation without a ticket or a callback failed: %s",
+                         failure->cause);
+    failure->status = FERRY_OK;
+    gf_unlock(&context->lock);
+    return status;
 }
 
 /* ---- Creation ---- */
@@ -77,7 +131,7 @@ static ferry_status find_dependency(gf_op *op, ferry_ticket ticket)
                        " belongs to another context",
                        ticket);
     if (status < 0)
-        fail_for_dependency(op, ticket, status, ferry_last_error());
+        fail_because_of(op, DEPENDENCY, ticket, 0, status, ferry_last_error());
     return FERRY_OK;
 }
 
@@ -118,6 +172,7 @@ ferry_status gf_op_create(gf_call *call, const ferry_copy_options *options,
         .context = call->context,
         .callback = given.callback,
         .user_data = given.user_data,
+        .watched = given.callback,
         .transfer.route = given.route,
         .transfer.route_reason = "it moves nothing",
         .extensions = given.next,
@@ -129,6 +184,7 @@ ferry_status gf_op_create(gf_call *call, const ferry_copy_options *options,
     gf_context_retain(call->context);
     gf_list_init(&created->link);
     gf_list_init(&created->unstarted_link);
+    gf_list_init(&created->order_link);
     gf_list_init(&created->download_link);
 
     ferry_status status = find_dependencies(created, given.after, given.after_count);
@@ -148,6 +204,11 @@ void gf_op_discard(gf_op *op)
         gf_lock(&op->context->lock);
         op->failure = op->failure == FERRY_OK ? FERRY_ERROR_CANCELLED : op->failure;
         op->agent->end(op);
+        gf_unlock(&op->context->lock);
+    }
+    if (op->snapshot) {
+        gf_lock(&op->context->lock);
+        gf_snapshots_give_back(op->snapshot);
         gf_unlock(&op->context->lock);
     }
     if (op->transfer.pin)
@@ -176,8 +237,8 @@ static void link_dependencies(gf_op *op)
             op->unmet++;
             gf_op_retain(op);
         } else if (dependency->status != FERRY_OK) {
-            fail_for_dependency(op, dependency->ticket, dependency->status,
-                                gf_op_cause(dependency));
+            fail_because_of(op, DEPENDENCY, dependency->ticket, 0, dependency->status,
+                            gf_op_cause(dependency));
         }
         gf_op_release(dependency);
     }
@@ -218,6 +279,9 @@ static void put_on_queue(gf_op *op)
 {
     gf_resource_retain(&op->queue->resource);
     gf_list_append(&op->queue->waiting, &op->link);
+    gf_list_append(&op->queue->ops, &op->order_link);
+    inherit_queue_failure(op);
+    op->queue->hidden += op->hidden;
     op->queue->unenqueued += !op->gate_is_end;
     op->queue->launches += is_launch(op);
 }
@@ -269,11 +333,11 @@ static ferry_status accept(gf_op *op)
     if (context->in_flight >= FERRY_MAX_IN_FLIGHT)
         return gf_fail(FERRY_ERROR_BUSY, "%d operations are in flight, which is the limit",
                        FERRY_MAX_IN_FLIGHT);
+    GF_TRY(gf_ledger_admit(op));
     context->in_flight++;
     context->stats.submitted++;
     gf_op_retain(op); /* until it ends */
     each_buffer(op, gf_resource_retain);
-    gf_ledger_admit(op);
     gf_list_append(&context->unstarted, &op->unstarted_link);
     if (op->queue && op->queue->is_unordered) {
         op->queue = NULL;
@@ -295,6 +359,7 @@ static void leave_to_engine(gf_op *op)
 ferry_status gf_op_submit(gf_call *call, gf_op *op, ferry_ticket *ticket)
 {
     ferry_context *context = call->context;
+    op->watched |= ticket != NULL;
     ferry_status status = gf_check_no_extension(op->extensions, "ferry_copy_options");
     if (status == FERRY_OK && op->queue && op->queue->stream)
         status = context->backend->follow(call->device, op->queue->stream, &op->gate);
@@ -352,8 +417,10 @@ ferry_status gf_op_let_go(gf_op *op, ferry_status status, gf_fence *gate, ferry_
         snprintf(cause, sizeof cause, "%s", ferry_last_error());
         gf_op_fail(op, status, cause);
         op->callback = NULL;
+        op->withdrawn = true;
     } else if (ticket) {
         *ticket = op->ticket;
+        op->watched = true;
     }
     op->gate = gate;
     gf_op_resume(op);
@@ -392,9 +459,7 @@ static void count(ferry_context_stats *stats, const gf_op *op)
 static void run_callback(gf_task *task)
 {
     gf_op *op = GF_OWNER(task, gf_op, task);
-    if (op->status != FERRY_OK)
-        gf_set_error("%s", gf_op_cause(op));
-    op->callback(op->ticket, op->status, op->user_data);
+    op->callback(op->ticket, gf_op_report(op), op->user_data);
     gf_op_release(op);
 }
 
@@ -428,7 +493,8 @@ static void tell_dependants(gf_op *op, gf_link *ending)
         if (!dependant->started) {
             dependant->unmet--;
             if (op->failure != FERRY_OK)
-                fail_for_dependency(dependant, op->ticket, op->failure, gf_op_cause(op));
+                fail_because_of(dependant, DEPENDENCY, op->ticket, op->root, op->failure,
+                                gf_op_cause(op));
             if (reconsider(dependant)) {
                 gf_op_start(dependant);
                 gf_list_append(ending, &dependant->link);
@@ -438,17 +504,66 @@ static void tell_dependants(gf_op *op, gf_link *ending)
     }
 }
 
+static void keep_failure(gf_failure *failure, const gf_op *op)
+{
+    failure->status = op->failure;
+    failure->ticket = op->ticket;
+    failure->root = op->root;
+    snprintf(failure->cause, sizeof failure->cause, "%s", gf_op_cause(op));
+}
+
+/* Fails what is behind the operation on its queue, and what is submitted there until the failure
+ * has been reported. */
+static void fail_followers(gf_op *op, gf_link *ending)
+{
+    ferry_queue *queue = op->queue;
+    if (queue->failure.root != op->root)
+        keep_failure(&queue->failure, op);
+    for (gf_link *link = op->order_link.next; link != &queue->ops; link = link->next) {
+        gf_op *follower = GF_OWNER(link, gf_op, order_link);
+        follower->behind_failure = true;
+        fail_because_of(follower, PREDECESSOR, op->ticket, op->root, op->failure, gf_op_cause(op));
+        if (!follower->started && !follower->committed && reconsider(follower)) {
+            gf_op_start(follower);
+            gf_list_append(ending, &follower->link);
+        }
+    }
+}
+
+static void spread_failure(gf_op *op, gf_link *ending)
+{
+    gf_failure *unseen = &op->context->unseen;
+    op->root = op->root ? op->root : op->ticket;
+    if (op->failure != FERRY_ERROR_CANCELLED)
+        gf_log(GF_LOG_ERROR, "0x%" PRIx64 " failed: %s", op->ticket, gf_op_cause(op));
+    if (op->withdrawn)
+        return;
+    if (op->queue && op->queue->passes_failures && !op->behind_failure)
+        fail_followers(op, ending);
+    if (op->watched || (unseen->status != FERRY_OK && unseen->root == op->root))
+        return;
+    bool several = is_unreported(unseen);
+    if (!several)
+        keep_failure(unseen, op);
+    if (several || op->failure == FERRY_ERROR_CANCELLED)
+        unseen->root = 0; /* no other operation's report covers it */
+}
+
 static void end_one(gf_op *op, gf_link *ending)
 {
     ferry_context *context = op->context;
-    if (op->failure != FERRY_OK && op->failure != FERRY_ERROR_CANCELLED)
-        gf_log(GF_LOG_ERROR, "0x%" PRIx64 " failed: %s", op->ticket, gf_op_cause(op));
+    if (op->failure != FERRY_OK)
+        spread_failure(op, ending);
     count(&context->stats, op);
     gf_list_remove(&op->download_link);
     if (op->agent && op->agent->end)
         op->agent->end(op);
     each_buffer(op, gf_resource_drop);
+    if (op->snapshot)
+        gf_snapshots_give_back(op->snapshot);
     if (op->queue) {
+        gf_list_remove(&op->order_link);
+        op->queue->hidden -= op->hidden;
         op->queue->unenqueued -= !op->gate_is_end;
         op->queue->launches -= is_launch(op);
         gf_resource_drop(&op->queue->resource);
@@ -486,6 +601,8 @@ bool gf_op_cancel(gf_op *op)
     /* A patient one may already have a dependency's failure. */
     free(op->cause);
     op->failure = FERRY_OK;
+    op->root = 0;
+    op->withdrawn = true;
     gf_op_fail(op, FERRY_ERROR_CANCELLED, "cancelled by ferry_cancel");
     gf_op_end(op);
     return true;
@@ -493,10 +610,17 @@ bool gf_op_cancel(gf_op *op)
 
 void gf_op_end_unstarted(ferry_context *context, ferry_status status, const char *cause)
 {
-    /* Newest first, so that none of them is blamed on another. */
-    while (!gf_list_empty(&context->unstarted)) {
-        gf_op *op = GF_OWNER(context->unstarted.previous, gf_op, unstarted_link);
+    /* All fail before any ends, so that none of them is blamed on another. */
+    gf_link failed;
+    gf_list_init(&failed);
+    GF_EACH (link, &context->unstarted) {
+        gf_op *op = GF_OWNER(link, gf_op, unstarted_link);
+        if (op->gate_is_end)
+            continue;
         gf_op_fail(op, status, cause);
-        gf_op_end(op);
+        gf_list_remove(link);
+        gf_list_append(&failed, link);
     }
+    while (!gf_list_empty(&failed))
+        gf_op_end(GF_OWNER(failed.next, gf_op, unstarted_link));
 }

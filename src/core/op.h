@@ -77,6 +77,8 @@ typedef struct gf_op {
     uint64_t submitted_at; /* for the trace */
     bool alone;            /* nothing else on its queue runs beside it */
     bool patient;          /* a failed dependency ends it only when the others have ended too */
+    bool watched;          /* the user has a ticket, callback or handle that gives its outcome */
+    bool lands_late; /* a download that writes the host's memory after its stream has gone on */
     const ferry_extension *extensions; /* of its options; whoever reads them clears this */
 
     atomic_size_t references;
@@ -84,12 +86,17 @@ typedef struct gf_op {
     gf_signal ended;
     ferry_status failure; /* the first, while parts may still be in flight */
     char *cause;          /* its message, if there was memory for it */
+    ferry_ticket root;    /* of the operation whose failure spread to this one, or its own */
 
     /* Under the lock. */
     ferry_queue *queue;
     gf_link link; /* on its queue, or its watch; when it has ended, on `spent` */
     gf_link unstarted_link;
-    gf_link download_link; /* on `inline_downloads` */
+    gf_link order_link;    /* on its queue's `ops` */
+    gf_link download_link; /* on `stream_downloads` */
+    bool hidden;           /* counted in its queue's `hidden` */
+    bool behind_failure;   /* its queue has passed a failure to it, and to all that followed */
+    bool withdrawn;        /* refused or cancelled by the user's own call, which has said so */
     bool started;
     bool committed; /* it cannot be cancelled, and its agent hears of any failure */
     bool readied;   /* its agent's ready() has run */
@@ -104,10 +111,10 @@ typedef struct gf_op {
     gf_edge *edges;
     size_t edge_count;
     gf_course course;
+    ferry_buffer *snapshot; /* retained */
     struct {
         struct gf_channel *channel;
         atomic_size_t legs; /* that the relay has not finished */
-        bool dry;           /* the relay must leave the user's memory alone; under its lock */
     } relayed;
     gf_task task;
     struct gf_op *ledger_next;
@@ -137,6 +144,12 @@ void gf_op_release(gf_op *op);
 void gf_op_fail(gf_op *op, ferry_status status, const char *cause);
 const char *gf_op_cause(const gf_op *op);
 
+/* Its status, for the user. A failure sets ferry_last_error(), and counts as reported. */
+ferry_status gf_op_report(const gf_op *op);
+
+/* Fails a new operation if its queue has a failure that has not been reported. Takes the lock. */
+void gf_op_check_queue(gf_op *op);
+
 /* The same for a started one, with the cause in ferry_last_error(). Notes a lost device. */
 void gf_op_fail_running(gf_op *op, ferry_status status);
 
@@ -164,6 +177,7 @@ void gf_op_end(gf_op *op);
 /* Ends it as cancelled, unless it has started or stands for work that is on a stream. */
 bool gf_op_cancel(gf_op *op);
 
+/* Fails all that has not started, but for work that a stream may already have done. */
 void gf_op_end_unstarted(ferry_context *context, ferry_status status, const char *cause);
 
 #endif

@@ -190,7 +190,7 @@ static ferry_status read_huge_pages(ferry_switch option, bool *on)
     if ((unsigned)option > FERRY_SWITCH_OFF)
         return gf_fail(FERRY_ERROR_INVALID,
                        "ferry_open_options.huge_pages is %d, which is not a ferry_switch", option);
-    size_t choice = option != FERRY_SWITCH_OFF;
+    size_t choice = option == FERRY_SWITCH_ON;
     if (option == FERRY_SWITCH_DEFAULT)
         GF_TRY(read_choice("GPUFERRY_HUGE_PAGES", off_then_on, GF_COUNT(off_then_on), "on or off",
                            &choice));

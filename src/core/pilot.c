@@ -32,7 +32,8 @@ static uint64_t nap_length(uint64_t idle)
 static bool run_owners_tasks(ferry_context *context)
 {
     gf_scope scope;
-    if (!gf_visit_begin(context, &scope))
+    if ((gf_executor_is_idle(&context->blocking) && gf_executor_is_idle(&context->frees)) ||
+        !gf_visit_begin(context, &scope))
         return false;
     bool ran = gf_executor_run(&context->blocking);
     ran |= gf_executor_run(&context->frees);

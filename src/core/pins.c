@@ -88,22 +88,46 @@ static ferry_status make_room(ferry_context *context)
     return has_room ? FERRY_OK : gf_out_of_memory("the list of pins");
 }
 
+static bool suits(const gf_resource *kept, size_t size)
+{
+    return kept->dispose == dispose && size <= kept->bytes && kept->bytes / 2 <= size;
+}
+
+static ferry_status create(gf_call *call, const gf_pin *model, gf_pin **created)
+{
+    ferry_context *context = call->context;
+    gf_pin *pin = malloc(sizeof *pin);
+    if (!pin)
+        return gf_out_of_memory("a pin");
+    *pin = *model;
+    ferry_status status =
+        pin->adopted ? FERRY_OK : context->backend->pinned_create(call->device, &pin->pinned);
+    if (status == FERRY_ERROR_NO_MEMORY && context->kept_bytes > 0) {
+        gf_resources_reclaim(context);
+        *pin = *model;
+        status = context->backend->pinned_create(call->device, &pin->pinned);
+    }
+    if (status != FERRY_OK) {
+        free(pin);
+        return gf_explain_pinning(status, model->pinned.size);
+    }
+    gf_resource_init(&pin->resource, context, pin->adopted ? NULL : dispose);
+    pin->resource.bytes = pin->allocated ? pin->pinned.size : 0;
+    *created = pin;
+    return FERRY_OK;
+}
+
 /* Pins a new range as `model` describes it. Under `changing`. */
 static ferry_status add(gf_call *call, gf_pin model, void **host)
 {
     ferry_context *context = call->context;
     GF_TRY(make_room(context));
-    gf_pin *pin = malloc(sizeof *pin);
+    gf_pin *pin =
+        model.allocated ? (gf_pin *)gf_resource_reuse(context, suits, model.pinned.size) : NULL;
     if (!pin)
-        return gf_out_of_memory("a pin");
-    *pin = model;
-    ferry_status status =
-        pin->adopted ? FERRY_OK : context->backend->pinned_create(call->device, &pin->pinned);
-    if (status != FERRY_OK) {
-        free(pin);
-        return gf_explain_pinning(status, model.pinned.size);
-    }
-    gf_resource_init(&pin->resource, context, pin->adopted ? NULL : dispose);
+        GF_TRY(create(call, &model, &pin));
+    pin->pins = model.pins;
+
     *host = pin->pinned.host;
 
     gf_pins *pins = &context->pins;

@@ -3,6 +3,8 @@
 #include "core/context.h"
 #include "core/engine.h"
 
+#define LONGEST_EXIT (2000 * GF_MS)
+
 static gf_mutex lock = GF_MUTEX_INIT;
 static ferry_context *contexts[GF_MAX_CONTEXTS + 1]; /* by id; 0 is none */
 static unsigned last_id;
@@ -32,13 +34,40 @@ static void halt_at_exit(void)
 {
     if (gf_process_forked() || atomic_exchange(&exiting, true))
         return;
-    uint64_t deadline = gf_now() + 2000 * GF_MS;
+    uint64_t deadline = gf_now() + LONGEST_EXIT;
     gf_lock(&lock);
     for (unsigned id = 1; id <= GF_MAX_CONTEXTS; id++) {
         while (contexts[id] && !gf_engine_is_quiet(contexts[id]) && gf_now() < deadline)
             gf_sleep(100 * GF_US);
     }
     gf_unlock(&lock);
+}
+
+/* Destructors may free the memory of transfers in flight, or read it, before our handler gets its
+ * turn. So those that can finish do, as soon as exit begins. */
+static void finish_before_exit(void)
+{
+    if (gf_process_forked())
+        return;
+    uint64_t start = gf_now();
+    for (bool moving = true; moving && gf_now() - start < LONGEST_EXIT;) {
+        moving = false;
+        gf_lock(&lock);
+        for (unsigned id = 1; id <= GF_MAX_CONTEXTS; id++) {
+            const ferry_context *context = contexts[id];
+            uint64_t since = context ? GF_MAX(start, context->moved_at) : 0;
+            moving |= context && !context->owns_thread && context->in_flight > 0 &&
+                      gf_now() - since < GF_PATIENCE;
+        }
+        gf_unlock(&lock);
+        if (moving)
+            gf_sleep(100 * GF_US);
+    }
+}
+
+__attribute__((constructor)) static void watch_exit(void)
+{
+    gf_process_before_exit(finish_before_exit);
 }
 
 /* Handlers run last to first, so ours is registered again after each new driver's. */

@@ -61,6 +61,8 @@ static ferry_status create(gf_call *call, gf_stream *stream, const ferry_queue_o
     created->stream = stream;
     created->is_inline = flags & FERRY_QUEUE_INLINE;
     created->is_unordered = flags & FERRY_QUEUE_UNORDERED;
+    created->passes_failures = !created->is_unordered;
+    gf_list_init(&created->ops);
     gf_list_init(&created->waiting);
     gf_list_init(&created->running);
     gf_list_init(&created->chunks);
@@ -97,12 +99,23 @@ void ferry_queue_release(ferry_queue *queue)
     gf_resource_release(&queue->resource);
 }
 
+ferry_status gf_own_queue_create(gf_call *call, ferry_queue **queue)
+{
+    GF_TRY(create(call, NULL, NULL, queue));
+    (*queue)->passes_failures = false;
+    return FERRY_OK;
+}
+
 ferry_status gf_own_queues_create(gf_call *call, gf_stream *stream)
 {
     ferry_context *context = call->context;
     GF_TRY(gf_queue_adopt(call, stream, NULL, &context->default_queue));
+    context->default_queue->is_attached =
+        stream && context->backend->streams && !call->device->only_follows;
+    /* It serves many threads, which each wait for their own copy. */
+    context->default_queue->passes_failures = !call->device->only_follows;
     for (size_t i = 0; i < OWN_QUEUES - 1; i++)
-        GF_TRY(create(call, NULL, NULL, &context->loose[i % 2][i / 2]));
+        GF_TRY(gf_own_queue_create(call, &context->loose[i % 2][i / 2]));
     return FERRY_OK;
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/course.h"
 #include "core/engine.h"
+#include "core/process.h"
 
 #include <stdlib.h>
 
@@ -38,7 +39,7 @@ typedef struct leg {
     gf_handshake handshake;
     uint32_t chunks;
     bool pumped;
-    bool retracted; /* the stream will never finish its side */
+    bool abandoned; /* the stream will never finish its side */
     bool begun;
     uint32_t seen; /* chunks that the stream has copied */
     uint32_t posted;
@@ -50,7 +51,7 @@ struct gf_channel {
     gf_link link;
     uint32_t index;
     uint64_t stream_id;
-    size_t users; /* operations; one that leaves the stream in an unknown state never lets go */
+    size_t users; /* operations */
     gf_mutex enqueuing;
     ring *own_ring;
     uint32_t next_base;
@@ -88,7 +89,8 @@ static void post_chunk(gf_relay *relay, leg *part)
     size_t offset = part->posted * handshake->slot_size;
     uint32_t slot = part->posted++ % handshake->slots;
     gf_span_job *work = &part->through->jobs[slot];
-    if (op->relayed.dry)
+    /* At exit the memory may be gone, and the stream must still get to its end. */
+    if (gf_process_exiting())
         return;
     work->spans = &op->transfer.host;
     work->start = part->start + offset;
@@ -96,10 +98,7 @@ static void post_chunk(gf_relay *relay, leg *part)
     work->packing = op->transfer.direction == GF_UPLOAD ? GF_PACK : GF_UNPACK;
     work->style = op->course.style;
     gf_span_job_init(work, GF_MIN(handshake->slot_size, part->size - offset), op->ticket);
-    if (work->style.workers == 0) {
-        gf_job_run(&work->job);
-        return;
-    }
+    /* A small one wakes nobody. This thread copies it, once it has dropped the lock. */
     gf_course_post(op, &work->job);
 }
 
@@ -131,8 +130,9 @@ static bool step_leg(gf_relay *relay, leg *part, gf_step *step)
     const gf_handshake *handshake = &part->handshake;
     _Atomic uint32_t *credit = counter(relay, handshake->credit_at);
     uint32_t before = part->begun + part->seen + part->posted + part->copied;
-    if (part->retracted || relay->context->lost) {
+    if (part->abandoned || relay->context->lost) {
         collect(part);
+        step->pace = GF_PACE_BUSY;
         if (part->copied == part->posted)
             *credit = handshake->base + 1 + part->chunks;
         return part->copied == part->posted;
@@ -310,14 +310,32 @@ static gf_channel *channel_for(gf_relay *relay, uint64_t stream_id)
     return GF_OWNER(link, gf_channel, link);
 }
 
-ferry_status gf_relay_lock(gf_op *op, uint64_t stream_id)
+/* The channel's own ring if it has or can get one, and otherwise the shared one. */
+static ring *ring_for(gf_relay *relay, gf_channel *channel, gf_direction direction)
+{
+    for (size_t i = 0; i < SHARED_RING && !channel->own_ring; i++) {
+        ring *candidate = &relay->rings[(direction + i) % SHARED_RING];
+        if (!candidate->owner) {
+            channel->own_ring = candidate;
+            candidate->owner = channel;
+        }
+    }
+    return channel->own_ring ? channel->own_ring : &relay->rings[SHARED_RING];
+}
+
+ferry_status gf_relay_lock(gf_op *op, uint64_t stream_id, bool *has_ring, bool *has_room)
 {
     gf_relay *relay = op->context->relay;
     gf_course_plan_staged(op, relay->rings[GF_DOWNLOAD].largest_slot);
     gf_lock(&relay->lock);
     gf_channel *channel = op->relayed.channel = channel_for(relay, stream_id);
-    if (channel)
+    if (channel) {
         channel->users++;
+        ring_for(relay, channel, op->transfer.direction);
+        size_t chunks = channel->queued_chunks + op->transfer.host.size / op->course.chunk_size;
+        *has_ring = channel->own_ring;
+        *has_room = chunks < MOST_QUEUED_CHUNKS;
+    }
     gf_unlock(&relay->lock);
     if (!channel)
         return gf_fail(FERRY_ERROR_BUSY,
@@ -332,24 +350,12 @@ void gf_relay_unlock(gf_op *op)
     gf_unlock(&op->relayed.channel->enqueuing);
 }
 
-/* The channel's own ring if it has or can get one, and otherwise the shared one. */
-static ring *ring_for(gf_relay *relay, gf_channel *channel, gf_direction direction)
-{
-    for (size_t i = 0; i < SHARED_RING && !channel->own_ring; i++) {
-        ring *candidate = &relay->rings[(direction + i) % SHARED_RING];
-        if (!candidate->owner) {
-            channel->own_ring = candidate;
-            candidate->owner = channel;
-        }
-    }
-    return channel->own_ring ? channel->own_ring : &relay->rings[SHARED_RING];
-}
-
 ferry_status gf_relay_expect(gf_op *op, size_t start, size_t *size, bool *pumped,
                              gf_handshake *handshake)
 {
     gf_relay *relay = op->context->relay;
     gf_channel *channel = op->relayed.channel;
+    bool can_pump = op->context->device->has_kernels;
     leg *part = malloc(sizeof *part);
     if (!part)
         return gf_out_of_memory("an inline transfer");
@@ -357,9 +363,9 @@ ferry_status gf_relay_expect(gf_op *op, size_t start, size_t *size, bool *pumped
     gf_lock(&relay->lock);
     ring *through = ring_for(relay, channel, op->transfer.direction);
     size_t slot_size = GF_MIN(op->course.chunk_size, through->largest_slot);
-    size_t room = MOST_QUEUED_CHUNKS - channel->queued_chunks;
-    *pumped |= !channel->own_ring || room == 0;
-    *size = *pumped ? *size : GF_MIN(*size, room * slot_size);
+    size_t room = MOST_QUEUED_CHUNKS - GF_MIN(channel->queued_chunks, MOST_QUEUED_CHUNKS);
+    *pumped = can_pump && (*pumped || !channel->own_ring || room == 0);
+    *size = *pumped || !can_pump ? *size : GF_MIN(*size, room * slot_size);
     size_t chunks = gf_round_up(*size, slot_size) / slot_size;
     channel->queued_chunks += *pumped ? 0 : chunks;
     size_t counters = relay->counters_at + channel->index * 2 * COUNTER_SPACING;
@@ -388,31 +394,28 @@ ferry_status gf_relay_expect(gf_op *op, size_t start, size_t *size, bool *pumped
     return FERRY_OK;
 }
 
-static bool is_copying_for(gf_relay *relay, const gf_op *op)
-{
-    bool copying = false;
-    for (size_t i = 0; i < RINGS * MOST_SLOTS; i++) {
-        gf_span_job *work = &relay->rings[i / MOST_SLOTS].jobs[i % MOST_SLOTS];
-        copying |= work->spans == &op->transfer.host && !gf_job_done(&work->job);
-    }
-    return copying;
-}
-
-void gf_relay_retract(gf_op *op, bool last_range)
+void gf_relay_abandon(gf_op *op)
 {
     gf_relay *relay = op->context->relay;
-    gf_channel *channel = op->relayed.channel;
     gf_lock(&relay->lock);
-    op->relayed.dry = true;
-    if (last_range && !gf_list_empty(&channel->legs))
-        GF_OWNER(channel->legs.previous, leg, link)->retracted = true;
-    channel->users++;
-    while (is_copying_for(relay, op)) {
-        gf_unlock(&relay->lock);
-        gf_sleep(50 * GF_US);
-        gf_lock(&relay->lock);
-    }
+    GF_EACH (link, &op->relayed.channel->legs)
+        GF_OWNER(link, leg, link)->abandoned |= GF_OWNER(link, leg, link)->op == op;
     gf_unlock(&relay->lock);
+    while (op->relayed.legs > 0)
+        gf_sleep(50 * GF_US);
+}
+
+bool gf_relay_is_quiet(ferry_context *context)
+{
+    gf_relay *relay = context->relay;
+    bool quiet = true;
+    if (!relay)
+        return true;
+    gf_lock(&relay->lock);
+    for (size_t i = 0; i < RINGS * MOST_SLOTS; i++)
+        quiet &= gf_job_done(&relay->rings[i / MOST_SLOTS].jobs[i % MOST_SLOTS].job);
+    gf_unlock(&relay->lock);
+    return quiet;
 }
 
 /* The stream has passed the transfer, or is lost. */

@@ -19,8 +19,9 @@ ferry_status gf_relay_prepare(gf_call *call);
 void gf_relay_destroy(ferry_context *context);
 
 /* Plans a staged transfer, and gives it the channel of a stream to itself until gf_relay_unlock().
- */
-ferry_status gf_relay_lock(gf_op *op, uint64_t stream_id);
+ * Without a ring of its own it needs the pump. Without room in the stream's queue it would gain
+ * from that. */
+ferry_status gf_relay_lock(gf_op *op, uint64_t stream_id, bool *has_ring, bool *has_room);
 void gf_relay_unlock(gf_op *op);
 
 /* Has the workers expect a packed range, which the caller then enqueues with this handshake: by
@@ -29,9 +30,12 @@ void gf_relay_unlock(gf_op *op);
 ferry_status gf_relay_expect(gf_op *op, size_t start, size_t *size, bool *pumped,
                              gf_handshake *handshake);
 
-/* After a failure to enqueue: forgets the last range, and returns when the workers will touch the
- * user's memory no more. */
-void gf_relay_retract(gf_op *op, bool last_range);
+/* After a failure to enqueue, once the stream has drained: forgets the transfer's ranges, and
+ * returns when the workers will touch the user's memory no more. */
+void gf_relay_abandon(gf_op *op);
+
+/* During exit: whether the workers have left the user's memory. */
+bool gf_relay_is_quiet(ferry_context *context);
 
 extern const gf_agent gf_relay_agent;
 

@@ -1,26 +1,11 @@
 /* What a user can do with a ticket. */
 #include "core/engine.h"
+#include "core/inline.h"
 #include "core/ledger.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-
-static ferry_status find(ferry_ticket ticket, gf_op **op)
-{
-    *op = NULL;
-    GF_TRY(gf_process_check());
-    return gf_ledger_find(ticket, op);
-}
-
-static ferry_status report_and_release(gf_op *op)
-{
-    ferry_status status = op->status;
-    if (status < 0)
-        gf_set_error("%s", gf_op_cause(op));
-    gf_op_release(op);
-    return status;
-}
 
 ferry_status ferry_poll(ferry_ticket ticket)
 {
@@ -30,7 +15,10 @@ ferry_status ferry_poll(ferry_ticket ticket)
 ferry_status ferry_wait(ferry_ticket ticket, uint64_t timeout_ns)
 {
     gf_op *op = NULL;
-    ferry_status status = find(ticket, &op);
+    GF_TRY(gf_process_check());
+    ferry_status status = gf_ledger_find(ticket, &op);
+    if (status < 0 && gf_ledger_issued(ticket))
+        gf_ledger_mark_reported(ticket);
     if (!op)
         return status;
     if (timeout_ns == 0) {
@@ -42,7 +30,8 @@ ferry_status ferry_wait(ferry_ticket ticket, uint64_t timeout_ns)
         gf_nvtx_pop();
         gf_trace_end(span);
     }
-    status = report_and_release(op);
+    status = gf_op_report(op);
+    gf_op_release(op);
     if (status == FERRY_PENDING)
         GF_TRY(gf_process_check());
     return status;
@@ -118,6 +107,8 @@ ferry_status ferry_ticket_describe(ferry_ticket ticket, ferry_ticket_info *info)
     GF_TRY(gf_process_check());
     ferry_ticket_info found;
     GF_TRY(gf_ledger_describe(ticket, &found));
+    if (found.status < 0)
+        gf_ledger_mark_reported(ticket);
     return GF_WRITE_STRUCT(ferry_ticket_info, info, &found);
 }
 
@@ -135,7 +126,11 @@ static ferry_status join(gf_call *call, const ferry_copy_options *options, gf_fe
     op->patient = true;
     op->gate = gate;
     op->gate_is_end = gate != NULL;
-    return gf_op_submit(call, op, ticket);
+    status = gf_inline_order(op);
+    if (status == FERRY_OK)
+        return gf_op_submit(call, op, ticket);
+    gf_op_discard(op);
+    return status;
 }
 
 ferry_status ferry_join(ferry_context *context, const ferry_copy_options *options,

@@ -83,7 +83,7 @@ static void prepare_gather(gf_task *task)
     gf_leave(context, &scope);
 }
 
-static void expect_gathering(ferry_context *context)
+void gf_request_kernels(ferry_context *context)
 {
     gf_lock(&context->lock);
     if (context->backend->prepare_gather && !context->gather_prepared)
@@ -99,6 +99,14 @@ static void set_route(gf_transfer *transfer, ferry_route route, const char *reas
                                                    : GF_PATH_BLOCKING;
     transfer->route = route;
     transfer->route_reason = reason;
+}
+
+static bool takes_small_upload(const ferry_context *context, const gf_transfer *transfer,
+                               gf_host_kind kind)
+{
+    return kind == GF_HOST_PAGEABLE && transfer->direction == GF_UPLOAD &&
+           gf_spans_flat(&transfer->host) && gf_spans_flat(&transfer->device) &&
+           transfer->host.size <= context->device->small_upload;
 }
 
 static void set_small_upload(gf_transfer *transfer)
@@ -124,9 +132,7 @@ static void choose_route(const ferry_context *context, gf_transfer *transfer, gf
         set_route(transfer, FERRY_ROUTE_DIRECT, "the device works in host memory");
     else if (kind == GF_HOST_MANAGED && transfer->host.count == 1)
         set_route(transfer, FERRY_ROUTE_DRIVER, "the driver manages this memory");
-    else if (kind == GF_HOST_PAGEABLE && transfer->direction == GF_UPLOAD &&
-             gf_spans_flat(&transfer->host) && gf_spans_flat(&transfer->device) &&
-             transfer->host.size <= context->device->small_upload)
+    else if (takes_small_upload(context, transfer, kind))
         set_small_upload(transfer);
     else if (has_staging)
         set_route(transfer, FERRY_ROUTE_STAGED, "the host memory is not pinned as one range");
@@ -134,24 +140,35 @@ static void choose_route(const ferry_context *context, gf_transfer *transfer, gf
         set_route(transfer, FERRY_ROUTE_DRIVER, "no staging memory could be pinned");
 }
 
-/* The driver's copy would read pageable memory at once, so where staging is possible it is a must.
- */
-static void choose_inline_route(const ferry_context *context, gf_transfer *transfer,
-                                gf_host_kind kind)
+/* The driver's copy would read pageable memory at once, so where staging is possible it is a must,
+ * unless the stream has nothing ahead of the transfer. */
+static void choose_relayed_route(const gf_op *op, gf_transfer *transfer, gf_host_kind kind)
 {
+    ferry_context *context = op->context;
     ferry_route asked = transfer->route ? transfer->route : context->settings.route;
-    bool unified = context->device->info.capabilities & FERRY_CAPABILITY_UNIFIED_MEMORY;
-    bool can_stage = context->backend->streams->pump != NULL;
-    bool in_place = (kind == GF_HOST_PINNED || kind == GF_HOST_MANAGED) &&
-                    asked != FERRY_ROUTE_STAGED && !is_fragmented(&transfer->host) &&
-                    !is_fragmented(&transfer->device);
-    if (can_stage && !in_place)
+    bool reachable = kind == GF_HOST_PINNED || kind == GF_HOST_MANAGED;
+    bool wants_packing = asked == FERRY_ROUTE_STAGED || is_fragmented(&transfer->host) ||
+                         is_fragmented(&transfer->device);
+    bool is_next =
+        op->edge_count == 0 && (op->queue->is_inline || (op->queue->is_attached && !op->hidden));
+    uint64_t id = 0;
+    const gf_stream_table *streams = context->backend->streams;
+    if (asked == FERRY_ROUTE_DRIVER && op->queue->is_attached)
+        set_route(transfer, asked, "it was asked for");
+    else if (kind == GF_HOST_PINNED && !(wants_packing && context->relay))
+        set_route(transfer, FERRY_ROUTE_DIRECT, "the device reaches the host memory");
+    else if (reachable && !wants_packing)
+        set_route(transfer, FERRY_ROUTE_DRIVER, "the driver manages this memory");
+    else if (!context->relay)
+        set_route(transfer, FERRY_ROUTE_DRIVER, "no staging memory could be pinned");
+    else if (asked != FERRY_ROUTE_STAGED && is_next &&
+             takes_small_upload(context, transfer, kind) &&
+             streams->identify(context->device, op->queue->stream, &id) == FERRY_OK &&
+             streams->query(context->device, op->queue->stream) == FERRY_OK)
+        set_small_upload(transfer);
+    else
         set_route(transfer, FERRY_ROUTE_STAGED,
                   "only staging keeps this memory in the stream's order");
-    else if (kind == GF_HOST_PINNED || unified)
-        set_route(transfer, FERRY_ROUTE_DIRECT, "the device reaches the host memory");
-    else
-        set_route(transfer, FERRY_ROUTE_DRIVER, "the stream cannot wait for the copy workers");
 }
 
 static void prefetch(uintptr_t host, size_t size)
@@ -178,28 +195,32 @@ static ferry_status submit_prefetching(gf_call *call, gf_op *op, ferry_ticket *t
 static ferry_status submit(gf_call *call, gf_op *op, ferry_ticket *ticket)
 {
     gf_transfer *transfer = &op->transfer;
-    bool is_inline = gf_inline_is_wanted(op);
     transfer->after_rest = call->context->pilot.parked;
     gf_host_kind kind = GF_HOST_PAGEABLE;
     ferry_status status = transfer->host.size > 0 ? classify(call, transfer, &kind) : FERRY_OK;
+    if (status == FERRY_OK)
+        status = gf_inline_order(op);
+    bool is_inline = gf_inline_is_wanted(op);
+    if (status == FERRY_OK && is_inline && op->extensions) /* its queue may be of any kind */
+        status = gf_inline_prepare(call);
     if (status != FERRY_OK) {
         gf_op_discard(op);
         return status;
     }
     if (transfer->host.size == 0)
         transfer->route = FERRY_ROUTE_AUTO;
-    else if (is_inline)
-        choose_inline_route(call->context, transfer, kind);
+    else if (is_inline && call->device->backend->streams->pump)
+        choose_relayed_route(op, transfer, kind);
     else
         choose_route(call->context, transfer, kind);
     gf_log(GF_LOG_DEBUG, "%s of %zu bytes at %p is %s: %s",
            transfer->direction == GF_UPLOAD ? "upload" : "download", transfer->host.size,
            (void *)transfer->host_low, ferry_route_name(transfer->route), transfer->route_reason);
-    if (is_inline)
-        return gf_inline_submit(call, op, ticket);
-    if (transfer->path == GF_PATH_STAGED && is_fragmented(&transfer->device))
-        expect_gathering(call->context);
-    return submit_prefetching(call, op, ticket);
+    bool wants_kernels = transfer->path == GF_PATH_STAGED && is_fragmented(&transfer->device);
+    status = is_inline ? gf_inline_submit(call, op, ticket) : submit_prefetching(call, op, ticket);
+    if (wants_kernels)
+        gf_request_kernels(call->context);
+    return status;
 }
 
 ferry_status gf_transfer_submit(gf_call *call, gf_op *op, ferry_ticket *ticket)

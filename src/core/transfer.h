@@ -20,6 +20,9 @@ gf_transfer_room gf_transfer_spans(gf_op *op);
  * operation, as gf_op_submit() does. */
 ferry_status gf_transfer_submit(gf_call *call, gf_op *op, ferry_ticket *ticket);
 
+/* Has a library thread load the back end's kernels, the first time. */
+void gf_request_kernels(ferry_context *context);
+
 typedef struct gf_flat_request {
     gf_direction direction;
     ferry_buffer *buffer;

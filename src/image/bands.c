@@ -142,6 +142,7 @@ static ferry_status take_snapshot(gf_passage *passage)
     GF_TRY(call.device->backend->images->snapshot(call.device, access, &texture,
                                                   &passage->snapshot_fence));
     passage->snapshot->texture = texture;
+    passage->snapshot->resource.bytes = passage->snapshot_bytes;
     return FERRY_OK;
 }
 
@@ -151,6 +152,19 @@ ferry_status gf_passage_capture(gf_passage *passage)
         return take_snapshot(passage);
     assign(passage, passage->bands);
     return send(passage->bands);
+}
+
+ferry_status gf_passage_upload_now(gf_passage *passage)
+{
+    gf_band *band = passage->bands;
+    assign(passage, band);
+    GF_TRY(gf_staging_open(device_of(passage), &band->frame->frame.pinned, &band->frame->open));
+    start_job(band);
+    for (uint64_t start = gf_now(); !gf_job_done(&band->job);) {
+        if (!gf_pool_help(GF_SHORT_PIECE))
+            gf_spin(gf_now() - start);
+    }
+    return send(band);
 }
 
 /* ---- Stepping ---- */

@@ -161,7 +161,7 @@ static ferry_status take_oldest(ferry_capture *capture, ferry_frame **frame, fer
     }
     gf_unlock(&capture->lock);
     if (*frame && status != FERRY_OK) {
-        gf_set_error("%s", gf_op_cause((*frame)->op));
+        gf_op_report((*frame)->op);
         ferry_frame_release(*frame);
         *frame = NULL;
     }

@@ -83,8 +83,17 @@ static ferry_status create(gf_call *call, const ferry_image_info *given, ferry_i
     ferry_image_info info;
     gf_texture *texture = NULL;
     GF_TRY(gf_image_info_read(given, &info));
-    GF_TRY(images->create(call->device, &info, &texture));
-    return gf_image_adopt(call, texture, &info, image);
+    ferry_status status = images->create(call->device, &info, &texture);
+    if (status == FERRY_ERROR_NO_MEMORY && call->context->kept_bytes > 0) {
+        gf_resources_reclaim(call->context);
+        status = images->create(call->device, &info, &texture);
+    }
+    GF_TRY(status);
+    GF_TRY(gf_image_adopt(call, texture, &info, image));
+    (*image)->resource.bytes = ferry_format_row_bytes(info.format, info.width) *
+                               ferry_format_rows(info.format, info.height) * info.depth *
+                               info.layers * info.samples;
+    return FERRY_OK;
 }
 
 ferry_status ferry_image_create(ferry_context *context, const ferry_image_info *info,

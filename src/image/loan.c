@@ -43,9 +43,8 @@ ferry_status ferry_frame_describe(ferry_frame *frame, ferry_frame_info *info)
     gf_op *op = frame->op;
     if (op->status == FERRY_PENDING && ferry_poll(op->ticket) == FERRY_PENDING)
         return FERRY_PENDING;
-    if (op->status != FERRY_OK)
-        return gf_fail(op->status, "%s", gf_op_cause(op));
-    if (op->context->closing)
+    GF_TRY(gf_op_report(op));
+    if (op->context->closed)
         return gf_fail(FERRY_ERROR_CLOSED, "the frame's context has been closed");
 
     const gf_passage *passage = gf_passage_of(op);

@@ -1,7 +1,10 @@
 /* Submitting an image transfer: checking it, and finding it frames. */
 #include "image/passage.h"
 
+#include "core/backend_streams.h"
 #include "core/course.h"
+#include "core/engine.h"
+#include "core/inline.h"
 
 #define LARGEST_BAND (8 * GF_MIB)
 
@@ -168,17 +171,57 @@ static bool can_capture_now(const gf_passage *passage)
     return now;
 }
 
+/* Pinned memory may be written by the stream's earlier work, so it cannot be read in the call. */
+static bool can_pack_now(const gf_call *call, const gf_passage *passage)
+{
+    gf_host_kind kind = GF_HOST_PAGEABLE;
+    gf_device *device = call->device;
+    gf_lock(&call->context->lock);
+    bool pinned = gf_pins_find(&call->context->pins, passage->host, 1);
+    gf_unlock(&call->context->lock);
+    if (device->backend->classify)
+        device->backend->classify(device, passage->host, 1, &kind);
+    return passage->rows_per_band == 0 &&
+           ((!pinned && kind == GF_HOST_PAGEABLE) ||
+            device->backend->streams->query(device, passage->access.stream) == FERRY_OK);
+}
+
+/* The stream's next command must see the pixels. So they are packed into a frame and enqueued in
+ * the call, or else the call lasts until they have landed. */
+static ferry_status upload_in_stream(gf_call *call, gf_passage *passage, ferry_ticket *ticket)
+{
+    gf_op *op = passage->op;
+    gf_inline_await_downloads(op, true);
+    if (can_pack_now(call, passage)) {
+        GF_TRY(gf_op_submit_held(op));
+        return gf_op_let_go(op, gf_passage_upload_now(passage), NULL, ticket);
+    }
+    passage->access.stream = NULL;
+    gf_op_retain(op);
+    ferry_status status = gf_op_submit(call, op, ticket);
+    if (status == FERRY_OK)
+        gf_engine_wait(op, FERRY_FOREVER);
+    gf_op_release(op);
+    return status;
+}
+
 static ferry_status start(gf_call *call, gf_passage *passage, ferry_ticket *ticket)
 {
     gf_op *op = passage->op;
+    bool in_stream = op->queue->is_attached && !op->hidden;
     op->alone = true;
-    if (!can_capture_now(passage)) {
+    if (in_stream && passage->access.direction == GF_UPLOAD)
+        return upload_in_stream(call, passage, ticket);
+    if (!in_stream && !can_capture_now(passage)) {
         passage->access.stream = NULL;
         return gf_op_submit(call, op, ticket);
     }
     op->alone = passage->needs_snapshot;
+    op->lands_late = true;
     bool unordered = op->queue->is_unordered;
     GF_TRY(gf_op_submit_held(op));
+    if (in_stream && passage->host)
+        gf_inline_note_download(op);
     ferry_status status = gf_passage_capture(passage);
     /* Unordered transfers share queues, which must never wait for the application's work. */
     gf_fence *gate = NULL;
@@ -197,6 +240,8 @@ static ferry_status submit(gf_call *call, const gf_passage_request *request,
     describe(op, request, region);
     ferry_status status = prepare(call, gf_passage_of(op), op->extensions);
     op->extensions = NULL;
+    if (status == FERRY_OK)
+        status = gf_inline_order(op);
     if (status != FERRY_OK) {
         gf_op_discard(op);
         return status;
@@ -204,6 +249,7 @@ static ferry_status submit(gf_call *call, const gf_passage_request *request,
     if (request->loan) {
         gf_op_retain(op);
         request->loan->op = op;
+        op->watched = true;
     }
     return start(call, gf_passage_of(op), ticket);
 }

@@ -55,6 +55,9 @@ extern const gf_agent gf_passage_agent;
 /* Has the device read a download's pixels, now. */
 ferry_status gf_passage_capture(gf_passage *passage);
 
+/* Packs an upload that fits one frame on this thread's time, and enqueues it. */
+ferry_status gf_passage_upload_now(gf_passage *passage);
+
 /* ---- passage.c ---- */
 
 /* Takes either `host` or `loan`. With a loan, that holds a reference to the operation. */

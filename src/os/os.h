@@ -141,6 +141,10 @@ bool gf_process_ending(void);
 /* Has exit() call `handler` while our threads still run. It may be called again later. */
 bool gf_process_at_exit(void (*handler)(void));
 
+/* Has the main thread call `handler` when it starts to exit, ahead of every static destructor. Does
+ * nothing on another thread, or where the C library cannot. */
+void gf_process_before_exit(void (*handler)(void));
+
 unsigned gf_process_id(void);
 
 /* For writing, and not inherited by other programs. NULL sets errno. */

@@ -55,9 +55,9 @@ static ferry_status allocate(gf_call *call, ferry_pipeline *pipeline)
         size_t bytes = gf_element_bytes(pipeline, side) * pipeline->options.chunk_elements;
         for (size_t i = 0; i < pipeline->options.chunks && bytes > 0; i++)
             GF_TRY(ferry_buffer_create(context, bytes, &pipeline->buffers[side][i]));
-        GF_TRY(ferry_queue_create(context, NULL, &pipeline->queues[side]));
+        GF_TRY(gf_own_queue_create(call, &pipeline->queues[side]));
     }
-    GF_TRY(ferry_queue_create(context, NULL, &pipeline->runs));
+    GF_TRY(gf_own_queue_create(call, &pipeline->runs));
     return context->backend->streams->create(call->device, &pipeline->stream.stream);
 }
 

@@ -122,6 +122,7 @@ static ferry_status submit_graph(run *plan, const ferry_copy_options *given, fer
     gf_op *start = NULL;
     gf_op *end = NULL;
     GF_TRY(submit_held(plan, (ferry_copy_options){.after = &allowed, .after_count = 1}, &start));
+    start->watched = true; /* by the end */
     plan->tickets[0] = start->ticket;
     plan->pipeline->run_count++;
     ferry_status status = FERRY_OK;

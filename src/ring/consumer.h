@@ -52,6 +52,7 @@ struct ferry_ring {
     gf_thread thread;
     gf_signal signal;
     atomic_bool stopping;
+    gf_task destruction; /* when `on_credit` asks for it */
 
     gf_mutex lock;
     gf_op *end;    /* NULL once the ring is over */

@@ -115,11 +115,12 @@ static ferry_status poll_part(const ferry_ring *ring, const part *copy)
     if (copy->ticket)
         return ferry_poll(copy->ticket);
     gf_device *device = ring->context->device;
-    ferry_status status =
-        gf_drain_if_failed(device, device->backend->fence_poll(device, copy->fence));
-    if (status != FERRY_PENDING)
+    ferry_status status = ring->context->lost ? FERRY_ERROR_DEVICE_LOST
+                                              : device->backend->fence_poll(device, copy->fence);
+    if (status != FERRY_PENDING) /* first, since a drain may pass over a fence that is still held */
         device->backend->fence_release(device, copy->fence);
-    return status;
+    return ring->context->lost ? gf_fail(status, "%s", ring->context->lost_cause)
+                               : gf_drain_if_failed(device, status);
 }
 
 bool gf_ring_collect(ferry_ring *ring)

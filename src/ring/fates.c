@@ -125,6 +125,7 @@ static ferry_status await_slot(gf_call *call, ferry_ring *ring, uint64_t sequenc
 {
     gf_op *op = NULL;
     GF_TRY(gf_op_create(call, NULL, NULL, sizeof(awaited), &op));
+    op->watched = true;
     GF_TRY(gf_op_submit_held(op));
     *ticket = op->ticket;
     awaited *entry = (awaited *)(op + 1);

@@ -14,6 +14,7 @@ struct ferry_producer {
     gf_ring_header *header;
     gf_ring_layout layout;
     uint64_t sequence;
+    uint64_t consumer_seen_at;
     bool acquired;
     bool finished;
     unsigned char *slots[FERRY_MAX_RING_SLOTS];
@@ -67,13 +68,30 @@ static ferry_status read_layout(const char *path, const gf_shared_memory *memory
     return FERRY_OK;
 }
 
+static bool is_abandoned(const gf_shared_memory *memory)
+{
+    return memory->size >= sizeof(gf_ring_header) && memcmp(memory->pages, GF_RING_MAGIC, 8) == 0 &&
+           ((gf_ring_header *)memory->pages)->consumer_locks == 1 &&
+           gf_shared_memory_is_abandoned(memory);
+}
+
+bool gf_ring_remove_abandoned(const char *path)
+{
+    gf_shared_memory memory;
+    if (gf_shared_memory_open(path, false, &memory) != 0)
+        return false;
+    bool abandoned = is_abandoned(&memory);
+    gf_shared_memory_close(&memory);
+    return abandoned;
+}
+
 ferry_status ferry_producer_open(const char *path, ferry_producer **producer)
 {
     GF_REQUIRE(producer);
     *producer = NULL;
     GF_REQUIRE(path);
     gf_shared_memory memory;
-    int error = gf_shared_memory_open(path, &memory);
+    int error = gf_shared_memory_open(path, true, &memory);
     if (error == EBUSY)
         return gf_fail(FERRY_ERROR_BUSY, "the ring has had a producer already");
     if (error)
@@ -81,6 +99,8 @@ ferry_status ferry_producer_open(const char *path, ferry_producer **producer)
                        strerror(error));
     gf_ring_layout layout;
     ferry_status status = read_layout(path, &memory, &layout);
+    if (status == FERRY_OK && is_abandoned(&memory))
+        status = gf_fail(FERRY_ERROR_CLOSED, "the consumer of the ring \"%s\" has gone", path);
     if (status == FERRY_OK)
         status = claim((gf_ring_header *)memory.pages, &layout, GF_PRODUCER_LOCKED, producer);
     if (status != FERRY_OK) {
@@ -98,16 +118,23 @@ static gf_ring_record *current_record(const ferry_producer *producer)
     return &producer->header->records[producer->sequence % producer->layout.slots];
 }
 
-static ferry_status check_open(const ferry_producer *producer)
+static ferry_status check_open(ferry_producer *producer)
 {
     if (producer->finished)
         return gf_fail(FERRY_ERROR_INVALID, "the producer has finished its stream");
     if (producer->header->closed)
         return gf_fail(FERRY_ERROR_CLOSED, "the ring has failed or is gone");
+    if (memcmp(&producer->header->layout, &producer->layout, sizeof producer->layout) != 0)
+        return gf_fail(FERRY_ERROR_CLOSED, "the ring's header has been overwritten or truncated");
+    if (producer->memory.pages && gf_now() - producer->consumer_seen_at >= GF_RING_LOCK_CHECKS) {
+        if (is_abandoned(&producer->memory))
+            return gf_fail(FERRY_ERROR_CLOSED, "the ring's consumer has gone");
+        producer->consumer_seen_at = gf_now();
+    }
     return FERRY_OK;
 }
 
-static ferry_status await_credit(const ferry_producer *producer, uint64_t timeout_ns)
+static ferry_status await_credit(ferry_producer *producer, uint64_t timeout_ns)
 {
     const gf_ring_layout *layout = &producer->layout;
     uint32_t marker = gf_ring_marker(layout, producer->sequence);
@@ -160,6 +187,7 @@ ferry_status ferry_producer_publish(ferry_producer *producer, size_t size)
 ferry_status ferry_producer_finish(ferry_producer *producer)
 {
     GF_REQUIRE(producer);
+    producer->consumer_seen_at = 0; /* nothing after this could tell that the stream was lost */
     GF_TRY(check_open(producer));
     current_record(producer)->ended = GF_RING_ENDED;
     producer->finished = true;

@@ -44,6 +44,7 @@ typedef struct gf_ring_header {
     gf_ring_layout layout;
     alignas(64) _Atomic uint32_t credit;
     _Atomic uint32_t closed;
+    _Atomic uint32_t consumer_locks; /* the file's first byte, for as long as it lives */
     alignas(64) _Atomic uint32_t producer;
     alignas(GF_RING_PAGE) gf_ring_record records[];
 } gf_ring_header;
@@ -62,6 +63,11 @@ static inline uint32_t gf_ring_marker(const gf_ring_layout *layout, uint64_t seq
 {
     return layout->first_marker + (uint32_t)sequence + 1;
 }
+
+#define GF_RING_LOCK_CHECKS (20 * GF_MS) /* how often each side looks for the other's lock */
+
+/* Removes the file of a ring whose consumer has died. False for any other file. */
+bool gf_ring_remove_abandoned(const char *path);
 
 /* A producer for the ring's own process. `slots` has each slot's address. */
 ferry_status gf_producer_attach(gf_ring_header *header, const gf_ring_layout *layout,

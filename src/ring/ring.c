@@ -34,9 +34,10 @@ static ferry_status start(gf_call *call, ferry_ring *ring)
     ring->fates = calloc(FERRY_RING_HISTORY, sizeof *ring->fates);
     if (!ring->fates)
         return gf_out_of_memory("a ring");
-    GF_TRY(ferry_queue_create(call->context, NULL, &ring->queue));
+    GF_TRY(gf_own_queue_create(call, &ring->queue));
     GF_TRY(gf_ring_window_create(call, ring));
     GF_TRY(gf_op_create(call, NULL, NULL, 0, &ring->end));
+    ring->end->watched = true;
     GF_TRY(gf_op_submit_held(ring->end));
     ring->end_ticket = ring->end->ticket;
     ferry_status status = gf_start_thread(&ring->thread, "ferry-ring", gf_ring_watch, ring);
@@ -87,11 +88,20 @@ ferry_status ferry_ring_create(ferry_context *context, const ferry_ring_options 
     return gf_call_end(&call, create(&call, options, ring));
 }
 
+static void destroy_later(gf_task *task)
+{
+    ferry_ring_destroy(GF_OWNER(task, ferry_ring, destruction));
+}
+
 void ferry_ring_destroy(ferry_ring *ring)
 {
     if (!ring || gf_process_forked())
         return;
     ring->stopping = true;
+    if (gf_running_user_code_of == ring->context && gf_thread_is_current(ring->thread)) {
+        gf_executor_post(&ring->context->callbacks, &ring->destruction, destroy_later);
+        return;
+    }
     gf_signal_wake(&ring->signal, 1);
     gf_thread_join(ring->thread);
     dismantle(ring);

@@ -2,13 +2,16 @@
  */
 #include "ring/consumer.h"
 
+#include "core/process.h"
+
 #include <inttypes.h>
 #include <string.h>
 
 #define SPIN (50 * GF_US)
 #define SHORTEST_NAP (20 * GF_US)
 #define LONGEST_NAP (500 * GF_US)
-#define LOCK_CHECKS (20 * GF_MS)
+/* A longer time between two steps means that this process was stopped, and perhaps its producer. */
+#define LONGEST_STEP (50 * GF_MS)
 
 /* AMD's wait compares without wrapping, and has no timeout. So it is left out for markers that a
  * producer which runs ahead could carry past zero. */
@@ -25,7 +28,8 @@ typedef enum hindrance {
 typedef struct watcher {
     ferry_ring *ring;
     hindrance waiting_for;
-    uint64_t waiting_since;
+    uint64_t waited;
+    uint64_t stepped_at;
     uint64_t lock_checked_at;
     gf_fence *marker_fence; /* of `next` */
 } watcher;
@@ -34,7 +38,7 @@ static bool producer_is_gone(watcher *state)
 {
     const ferry_ring *ring = state->ring;
     uint32_t producer = ring->header->producer;
-    if (producer != GF_PRODUCER_LOCKED || gf_now() - state->lock_checked_at < LOCK_CHECKS)
+    if (producer != GF_PRODUCER_LOCKED || gf_now() - state->lock_checked_at < GF_RING_LOCK_CHECKS)
         return producer == GF_PRODUCER_LEFT;
     state->lock_checked_at = gf_now();
     return !gf_shared_memory_is_claimed(&ring->memory);
@@ -96,8 +100,9 @@ static ferry_status look(watcher *state, hindrance *found)
     ferry_ring *ring = state->ring;
     bool gone = producer_is_gone(state); /* first, so that its last words are read */
     if (memcmp(&ring->header->layout, &ring->layout, sizeof ring->layout) != 0)
-        return gf_fail(FERRY_ERROR_PRODUCER,
-                       "the header is corrupt: its layout has been overwritten");
+        return gf_fail(
+            FERRY_ERROR_PRODUCER,
+            "the header is corrupt: its layout has been overwritten, or its file truncated");
     gf_record record;
     GF_TRY(gf_ring_read_record(ring, ring->next, &record));
     uint32_t due = gf_ring_marker(&ring->layout, ring->next);
@@ -132,13 +137,15 @@ static ferry_status look(watcher *state, hindrance *found)
 static ferry_status check_patience(watcher *state, hindrance found)
 {
     ferry_ring *ring = state->ring;
+    uint64_t now = gf_now();
+    state->waited += GF_MIN(now - state->stepped_at, LONGEST_STEP);
+    state->stepped_at = now;
     if (found != state->waiting_for) {
         state->waiting_for = found;
-        state->waiting_since = gf_now();
+        state->waited = 0;
         ring->stats.destination_stalls += found == DESTINATION;
     }
-    if (found <= APPLICATION || ring->stream_ended ||
-        gf_now() - state->waiting_since < ring->options.timeout_ns)
+    if (found <= APPLICATION || ring->stream_ended || state->waited < ring->options.timeout_ns)
         return FERRY_OK;
     double seconds = (double)ring->options.timeout_ns / 1e9;
     if (found == DESTINATION)
@@ -155,7 +162,7 @@ static void count_occupancy(watcher *state)
     uint32_t filled = ring->taken_count;
     gf_record record;
     for (uint64_t sequence = ring->next;
-         state->waiting_for == DESTINATION && filled < ring->layout.slots &&
+         state->waiting_for == DESTINATION && !ring->context->lost && filled < ring->layout.slots &&
          gf_ring_read_record(ring, sequence, &record) == FERRY_OK &&
          record.marker == gf_ring_marker(&ring->layout, sequence);
          sequence++)
@@ -173,9 +180,7 @@ static bool step(watcher *state)
     bool moved = !(ring->options.flags & FERRY_RING_LEND) && gf_ring_collect(ring);
     count_occupancy(state);
     ferry_status status = ring->stopping ? gf_fail(FERRY_ERROR_CANCELLED, "the ring was destroyed")
-                                         : gf_process_check();
-    if (status == FERRY_OK)
-        status = gf_context_check(ring->context);
+                                         : gf_context_check(ring->context);
     hindrance found = NOTHING;
     if (status == FERRY_OK && ring->failure == FERRY_OK && !ring->stream_ended)
         status = look(state, &found);
@@ -199,8 +204,10 @@ static void give_credit(ferry_ring *ring, uint64_t free_slots)
 {
     uint32_t credit = ring->layout.first_marker + (uint32_t)free_slots;
     ring->header->credit = credit;
-    if (ring->options.on_credit)
+    gf_running_user_code_of = ring->context;
+    if (ring->options.on_credit && !ring->stopping && !gf_process_exiting())
         ring->options.on_credit(credit, ring->options.user_data);
+    gf_running_user_code_of = NULL;
 }
 
 static void finish(ferry_ring *ring)
@@ -216,26 +223,47 @@ static void finish(ferry_ring *ring)
     gf_unlock(&ring->lock);
 }
 
+/* The context is entered for each step, which is how a reset is noticed. True if the ring is over.
+ */
+static bool step_entered(watcher *state, bool *moved)
+{
+    ferry_ring *ring = state->ring;
+    ferry_status status = gf_process_check();
+    if (status != FERRY_OK) {
+        gf_ring_fail(ring, status);
+        return true;
+    }
+    gf_scope scope;
+    bool entered = gf_enter(ring->context, &scope) == FERRY_OK;
+    if (!entered)
+        gf_context_lose(ring->context);
+    *moved = step(state);
+    bool over = is_over(ring);
+    if (over)
+        forget_marker(state);
+    if (entered)
+        gf_leave(ring->context, &scope);
+    return over;
+}
+
 void *gf_ring_watch(void *argument)
 {
     ferry_ring *ring = argument;
     watcher state = {.ring = ring};
     uint64_t credited = 0;
-    gf_scope scope;
-    ferry_status entered = gf_enter(ring->context, &scope);
     for (uint64_t moved_at = gf_now();;) {
         unsigned epoch = gf_signal_epoch(&ring->signal);
+        bool moved = false;
+        ring->context->ring_steps++;
         gf_lock(&ring->lock);
-        if (entered != FERRY_OK)
-            gf_ring_fail(ring, entered);
-        bool moved = step(&state);
-        bool over = is_over(ring);
+        bool over = step_entered(&state, &moved);
         uint64_t free_slots = ring->taken_count > 0
                                   ? GF_OWNER(ring->taken.next, gf_slot, link)->sequence
                                   : ring->next;
         gf_unlock(&ring->lock);
         if (free_slots != credited)
             give_credit(ring, credited = free_slots);
+        ring->context->ring_steps--;
         if (over)
             break;
         moved_at = moved ? gf_now() : moved_at;
@@ -246,9 +274,6 @@ void *gf_ring_watch(void *argument)
             gf_signal_wait(&ring->signal, epoch,
                            GF_MIN(GF_MAX(idle / 16, SHORTEST_NAP), LONGEST_NAP));
     }
-    forget_marker(&state);
-    if (entered == FERRY_OK)
-        gf_leave(ring->context, &scope);
     finish(ring);
     return NULL;
 }

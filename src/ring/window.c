@@ -119,6 +119,7 @@ static ferry_status write_header(ferry_ring *ring)
 {
     const gf_ring_layout *layout = &ring->layout;
     ring->header->credit = layout->first_marker;
+    ring->header->consumer_locks = ring->memory.sign_of_life != 0;
     for (uint32_t i = 0; i < layout->slots; i++) {
         uint32_t marker = gf_ring_marker(layout, i) - layout->slots;
         ring->header->records[i].begun = ring->header->records[i].marker = marker;
@@ -152,6 +153,8 @@ ferry_status gf_ring_window_create(gf_call *call, ferry_ring *ring)
 
     size_t size = control + (on_host ? options->slots * stride : 0);
     int error = gf_shared_memory_create(options->path, size, &ring->memory);
+    if (error == EEXIST && options->path && gf_ring_remove_abandoned(options->path))
+        error = gf_shared_memory_create(options->path, size, &ring->memory);
     if (error)
         return gf_fail(
             error == ENOMEM || error == ENOSPC ? FERRY_ERROR_NO_MEMORY : FERRY_ERROR_SYSTEM,

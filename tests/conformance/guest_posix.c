@@ -91,3 +91,24 @@ TEST(a_forked_child_gets_errors_and_the_parent_goes_on)
     assert_lands(ticket);
     assert_same(contents_of(buffer), source, 4 * MIB);
 }
+
+static size_t mapping_count(void)
+{
+    size_t lines = 0;
+    FILE *maps = fopen("/proc/self/maps", "r");
+    for (int c = 0; (c = fgetc(maps)) != EOF;)
+        lines += c == '\n';
+    fclose(maps);
+    return lines;
+}
+
+TEST(a_download_into_untouched_pages_leaves_their_mapping_whole)
+{
+    size_t size = 16 * MIB;
+    ferry_buffer *buffer = new_buffer_holding(new_random_host(size, 1), size);
+    unsigned char *hosts[] = {new_pageable(3 * size), new_pageable(3 * size)};
+    assert_lands(download(hosts[0] + size, buffer, 0, size, NULL));
+    size_t before = mapping_count();
+    assert_lands(download(hosts[1] + size, buffer, 0, size, NULL));
+    assert_true(mapping_count() < before + 2); /* advice on its middle would cut it in three */
+}

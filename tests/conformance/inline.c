@@ -1,6 +1,9 @@
 /* Transfers that the application's stream waits for. */
 #include "support/fixture.h"
 
+#include "support/pages.h"
+
+#include <stdlib.h>
 #include <string.h>
 
 /* Memory that an inline submit can take without blocking. */
@@ -157,17 +160,20 @@ TEST(a_native_event_orders_another_stream_and_holds_not_the_followed_one)
     unsigned char *host = new_unblocking_host(size);
     ferry_buffer *buffer = new_buffer_holding(host, size);
     new_inline_queue(2);
-    assert_lands(upload(buffer, 0, host, 1, OPTIONS(.next = app->request_event())));
+    ferry_queue *following = new_tied_queue(0, 0);
+    const ferry_copy_options *with_event =
+        OPTIONS(.queue = following, .next = app->request_event());
+    assert_lands(upload(buffer, 0, host, 1, with_event));
     app->wait_for_event(1);
 
     app->hold(0);
     app->fill(0, buffer, 0, size, 0x55);
-    ferry_ticket ticket = download(host, buffer, 0, size, OPTIONS(.next = app->request_event()));
+    ferry_ticket ticket = download(host, buffer, 0, size, with_event);
     app->wait_for_event(1);
     app->fill(1, buffer, 0, size, 0x66);
-    upload(buffer, 0, host, 0, NULL);
-    assert_fails(ferry_upload(buffer, 0, host, 1, OPTIONS(.next = app->request_event()), NULL),
-                 FERRY_ERROR_BUSY, "no native event");
+    upload(buffer, 0, host, 0, OPTIONS(.queue = following));
+    assert_fails(ferry_upload(buffer, 0, host, 1, with_event, NULL), FERRY_ERROR_BUSY,
+                 "no native event");
     assert_status(ferry_wait(ticket, 5 * MILLISECOND), FERRY_PENDING);
     app->release(0);
     app->finish(1);
@@ -233,4 +239,36 @@ TEST(a_process_can_exit_with_inline_work_in_flight)
 {
     new_inline_queue(1);
     assert_int_equal(run_in_child("exit_with_inline_work_in_flight"), 0);
+}
+
+static struct {
+    unsigned char *memory;
+    size_t size;
+} global;
+
+static void free_global(void)
+{
+    guarded_free(global.memory, global.size);
+    sleep_ms(100);
+}
+
+/* Like a static object's destructor, the handler comes before gpuferry's own. */
+CHILD(exit_and_free_the_destination)
+{
+    global.size = 8 * MIB;
+    global.memory = guarded_alloc(global.size);
+    ferry_queue *queue = new_inline_queue(1);
+    ferry_buffer *buffer = new_buffer(global.size);
+    atexit(free_global);
+    for (int i = 0; i < 10; i++)
+        download(global.memory, buffer, 0, global.size, OPTIONS(.queue = queue));
+}
+
+TEST(exit_handlers_may_free_the_memory_of_inline_transfers)
+{
+#ifdef _WIN32
+    skip_because("Windows has no hook ahead of its exit handlers");
+#endif
+    new_inline_queue(1);
+    assert_int_equal(run_in_child("exit_and_free_the_destination"), 0);
 }

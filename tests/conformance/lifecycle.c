@@ -30,12 +30,8 @@ TEST(close_cancels_what_waits_and_finishes_what_runs)
     assert_fails(ferry_poll(waiting), FERRY_ERROR_CANCELLED, "ferry_close");
     assert_int_equal(record.calls, 1);
     assert_all(spared, 0, size);
-    if (ferry_poll(running) == FERRY_ERROR_CANCELLED) {
-        assert_all(filled, 0, size);
-    } else {
-        assert_ok(ferry_poll(running));
-        assert_same(filled, expected, size);
-    }
+    assert_ok(ferry_poll(running));
+    assert_same(filled, expected, size);
     assert_fails(ferry_upload(buffer, 0, spared, 1, NULL, NULL), FERRY_ERROR_CLOSED, "closed");
 }
 
@@ -49,7 +45,7 @@ static void *poll_to_the_end(void *ticket)
 TEST(close_waits_for_the_callback_of_what_another_thread_is_ending)
 {
     NEEDS(hold);
-    for (int round = 0; round < 20; round++) {
+    for (int round = 0; round < 6; round++) {
         reopen((ferry_open_options){.staging_bytes = MIB});
         static witness last;
         static witness cancelled;

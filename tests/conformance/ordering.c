@@ -177,7 +177,7 @@ TEST(small_uploads_pass_a_large_one_on_another_queue)
     const unsigned char *host = new_host(size);
     const unsigned char *few = new_random_host(4 * KIB, 1);
     const ferry_copy_options *elsewhere = OPTIONS(.queue = new_queue());
-    ferry_ticket long_one = upload(large, 0, host, size, NULL);
+    ferry_ticket long_one = upload(large, 0, host, size, OPTIONS(.queue = new_queue()));
     size_t passed = 0;
     for (; ferry_poll(long_one) == FERRY_PENDING; passed++)
         assert_lands(upload(small, 0, few, 4 * KIB, elsewhere));

@@ -66,7 +66,7 @@ TEST(each_callback_runs_once_and_before_close_returns)
         assert_int_equal(records[i].calls, 1);
         assert_int_equal(records[i].ticket, tickets[i]);
         assert_status(ferry_poll(tickets[i]), records[i].status);
-        assert_true(records[i].status == FERRY_OK || records[i].status == FERRY_ERROR_CANCELLED);
+        assert_ok(records[i].status);
     }
 }
 
@@ -135,6 +135,7 @@ TEST(a_failure_passes_down_a_long_chain_and_names_its_root)
     ferry_buffer *buffer = new_buffer_holding(new_random_host(KIB, 1), KIB);
     unsigned char *host = new_host(KIB);
     ferry_ticket root = held_ticket();
+    uint64_t others = current_stats().in_flight - 1;
     ferry_ticket link = root;
     for (int i = 0; i < 50000; i++)
         link = join(OPTIONS(.after = &link, .after_count = 1));
@@ -145,7 +146,7 @@ TEST(a_failure_passes_down_a_long_chain_and_names_its_root)
     ferry_ticket late = download(host, buffer, 0, KIB, OPTIONS(.after = &last, .after_count = 1));
     assert_fails(ferry_poll(late), FERRY_ERROR_DEPENDENCY, "FERRY_ERROR_CANCELLED");
     assert_all(host, 0, KIB);
-    assert_int_equal(current_stats().in_flight, 0);
+    assert_int_equal(current_stats().in_flight, others);
 }
 
 TEST(a_join_ends_with_the_last_of_its_tickets)
@@ -206,10 +207,11 @@ TEST(a_hundred_thousand_transfers_can_be_in_flight)
     ferry_buffer *buffer = new_buffer(count);
     ferry_queue *queue = new_queue();
     ferry_ticket last = held_ticket();
+    uint64_t others = current_stats().in_flight;
     for (size_t i = 0; i < count; i++)
         last = upload(buffer, i, source + i, 1,
                       OPTIONS(.queue = queue, .after = &last, .after_count = i == 0));
-    assert_int_equal(current_stats().in_flight, count + 1);
+    assert_int_equal(current_stats().in_flight, count + others);
     app->release(0);
     assert_lands(last);
     assert_same(contents_of(buffer), source, count);

@@ -108,10 +108,12 @@ TEST(the_statistics_agree_with_the_driver_on_what_is_pinned)
     if (!cuda_standin_controls)
         skip_because("only the stand-in counts pinned bytes");
     close_context();
+    size_t marks = 64 * KIB; /* where streams note what they have passed */
     size_t before = cuda_standin_controls->pinned_bytes();
     reopen((ferry_open_options){.staging_bytes = 4 * MIB});
     assert_lands(upload(new_buffer(16 * MIB), 0, new_host(16 * MIB), 16 * MIB, NULL));
-    assert_int_equal(cuda_standin_controls->pinned_bytes() - before, current_stats().staging_bytes);
+    assert_int_equal(cuda_standin_controls->pinned_bytes() - before,
+                     current_stats().staging_bytes + marks);
 }
 
 CHILD(reset_under_an_open_context)
@@ -126,6 +128,27 @@ CHILD(reset_under_an_open_context)
 TEST(a_reset_context_is_a_lost_device)
 {
     assert_int_equal(run_in_child("reset_under_an_open_context"), 0);
+}
+
+CHILD(reset_after_the_stream_has_finished)
+{
+    ferry_ticket tickets[200];
+    ferry_buffer *buffer = new_buffer(MIB);
+    unsigned char *hosts[] = {new_pageable(MIB), app->pinned_alloc(MIB)};
+    for (size_t i = 0; i < COUNT(tickets); i++)
+        tickets[i] = download(hosts[i % 2], buffer, 0, 4 * KIB, NULL);
+    app->finish(0);
+    if (cuda_standin_controls)
+        app->lose_device();
+    else
+        CU(DevicePrimaryCtxReset, 0);
+    for (size_t i = 0; i < COUNT(tickets); i++)
+        assert_lands(tickets[i]);
+}
+
+TEST(a_reset_does_not_fail_what_the_stream_had_finished)
+{
+    assert_int_equal(run_in_child("reset_after_the_stream_has_finished"), 0);
 }
 
 TEST(the_applications_array_is_wrapped_with_its_own_shape)

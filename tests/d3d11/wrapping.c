@@ -262,3 +262,42 @@ TEST(wrong_objects_are_refused_with_the_cause)
     assert_fails(status, FERRY_ERROR_INVALID, "another Direct3D device");
     assert_ok(ferry_close(other));
 }
+
+#define STRIDE 12
+
+static void(WINAPI *real_copy)(void *, void *, UINT, UINT, UINT, UINT, void *, UINT,
+                               const D3D11_BOX *);
+static void *structured;
+
+/* Wine carries out a copy that splits a structure, where Windows drops it. */
+static void WINAPI spy_copy(void *self, void *to, UINT to_level, UINT x, UINT y, UINT z, void *from,
+                            UINT from_level, const D3D11_BOX *box)
+{
+    bool splits = (to == structured || from == structured) && box &&
+                  (x % STRIDE || box->left % STRIDE || box->right % STRIDE);
+    if (!splits)
+        real_copy(self, to, to_level, x, y, z, from, from_level, box);
+}
+
+TEST(any_range_of_a_structured_buffer_can_be_copied)
+{
+    size_t size = STRIDE * 100000;
+    unsigned char *expected = new_random_host(size, 1);
+    const unsigned char *patch = new_random_host(size, 2);
+    unsigned char *back = new_pageable(size);
+    D3D11_BUFFER_DESC shape = {(UINT)size, .BindFlags = D3D11_BIND_SHADER_RESOURCE,
+                               .MiscFlags = D3D11_RESOURCE_MISC_BUFFER_STRUCTURED,
+                               .StructureByteStride = STRIDE};
+    ID3D11Buffer *native_buffer = NULL;
+    ferry_buffer *buffer = NULL;
+    CALL(CreateBuffer, native(), &shape, &(D3D11_SUBRESOURCE_DATA){expected, 0, 0}, &native_buffer);
+    structured = keep(native_buffer);
+    SPY_ON(commands(), CopySubresourceRegion, copy);
+    assert_ok(ferry_d3d11_buffer_wrap(context, native_buffer, &buffer));
+    upload(buffer, 5, patch, size - 100, NULL);
+    assert_lands(download(back, buffer, 1, size - 2, NULL));
+    memcpy(expected + 5, patch, size - 100);
+    assert_same(back, expected + 1, size - 2);
+    ferry_buffer_release(buffer);
+    structured = NULL;
+}

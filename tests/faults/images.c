@@ -16,11 +16,18 @@ static bool round_trip(ferry_image *image, uint32_t rows)
     ferry_ticket up = 0;
     ferry_ticket down = 0;
     fill_randomly(source, (size_t)rows * ROW, ++seed);
+    memset(back, 0, sizeof back);
     if (ferry_image_upload(image, region, source, sizeof source, NULL, &up) != FERRY_OK ||
-        ferry_wait(up, FERRY_FOREVER) != FERRY_OK ||
-        ferry_image_download(back, sizeof back, image, region, NULL, &down) != FERRY_OK ||
-        ferry_wait(down, FERRY_FOREVER) != FERRY_OK)
+        ferry_wait(up, FERRY_FOREVER) != FERRY_OK)
         return false;
+    bool accepted = ferry_image_download(back, sizeof back, image, region, NULL, &down) == FERRY_OK;
+    if (!accepted || ferry_wait(down, FERRY_FOREVER) != FERRY_OK) {
+        for (size_t i = 0; i < sizeof back; i++) {
+            if (back[i] != 0 && (!accepted || back[i] != source[i]))
+                fail_msg("byte %zu is neither the old one nor the new", i);
+        }
+        return false;
+    }
     assert_same(back, source, (size_t)rows * ROW);
     return true;
 }

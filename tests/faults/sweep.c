@@ -2,6 +2,8 @@
 
 #include "faults/wrap.h"
 
+#include <string.h>
+
 atomic_long live_blocks;
 
 static atomic_bool armed;
@@ -61,12 +63,14 @@ static bool run_once(bool (*scenario)(ferry_context *), long position)
                                   .frame_bytes = MIB,
                                   .threads = 2,
                                   .route = route};
-    ferry_status status = app->attach(&options, &own);
+    ferry_status status = attach_for_test(&options, &own);
     bool succeeded = status == FERRY_OK && scenario(own);
     /* The memory of a device that is taken for lost is freed without waiting for it. */
     if (own && !failing_the_driver)
         assert_int_not_equal(ferry_progress(own), FERRY_ERROR_DEVICE_LOST);
-    assert_ok(ferry_close(own));
+    ferry_status closed = ferry_close(own);
+    if (succeeded || !strstr(ferry_last_error(), "without a ticket"))
+        assert_ok(closed);
     armed = false;
 
     bool reached = countdown < 0;

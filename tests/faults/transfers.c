@@ -21,6 +21,9 @@ static bool check_download(ferry_status submitted, ferry_ticket ticket, witness 
     ferry_status status = ferry_wait(ticket, FERRY_FOREVER);
     await(record->calls == 1);
     assert_int_equal(record->status, status);
+    for (size_t i = 0; i < size && status != FERRY_OK; i++)
+        assert_true(back[i] == 0 || back[i] == source[i] || status == FERRY_ERROR_DEVICE_LOST ||
+                    status == FERRY_ERROR_DEPENDENCY);
     if (status == FERRY_OK)
         assert_same(back, source, size);
     return status == FERRY_OK;
@@ -74,6 +77,27 @@ static bool transfer_every_way(ferry_context *own)
     ferry_queue_release(queue);
     ferry_buffer_release(buffer);
     return right;
+}
+
+/* As in the README, where only the last transfer has a ticket. */
+static bool trust_the_last_ticket(ferry_context *own)
+{
+    ferry_buffer *buffer = NULL;
+    ferry_ticket ticket = 0;
+    fill_randomly(source, SIZE, ++seed);
+    bool right = ferry_buffer_create(own, SIZE, &buffer) == FERRY_OK &&
+                 ferry_upload(buffer, 0, source, SIZE, NULL, NULL) == FERRY_OK &&
+                 ferry_download(back, buffer, 0, SIZE, NULL, &ticket) == FERRY_OK &&
+                 ferry_wait(ticket, FERRY_FOREVER) == FERRY_OK;
+    if (right)
+        assert_same(back, source, SIZE);
+    ferry_buffer_release(buffer);
+    return right;
+}
+
+TEST(no_fault_hides_behind_a_later_success)
+{
+    sweep_faults(trust_the_last_ticket);
 }
 
 TEST(no_fault_makes_a_transfer_leak_hang_or_lie)

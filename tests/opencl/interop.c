@@ -138,6 +138,6 @@ TEST(small_pieces_are_gathered_by_a_kernel_once_it_is_built)
         assert_lands(ticket);
         for (size_t i = 0; i < count; i++)
             assert_same(back + 3 * i, expected + 5 + 100 * i, 3);
-        await(inside->gatherer.ready);
+        await(inside->base.has_kernels);
     }
 }

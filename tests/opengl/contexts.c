@@ -15,7 +15,7 @@ static ferry_image *grey_image(void)
     return image;
 }
 
-/* The transfer in flight neither lands nor fails meanwhile, and lands afterwards. */
+/* New work is refused, and the transfer in flight lands all the same. */
 static void check_refusals_while_current(EGLContext other, const char *words)
 {
     ferry_image *image = grey_image();
@@ -34,13 +34,11 @@ static void check_refusals_while_current(EGLContext other, const char *words)
     assert_fails(ferry_image_borrow(image, NULL, NULL, &frame, NULL), wrong, words);
     assert_fails(ferry_download(host, buffer, 0, SIZE, NULL, NULL), wrong, words);
     assert_fails(ferry_buffer_create(context, SIZE, &buffer), wrong, words);
-    assert_fails(ferry_close(context), wrong, words);
-    assert_status(ferry_wait(ticket, 5 * MILLISECOND), FERRY_PENDING);
-    assert_all(host, 0, SIZE);
-
-    opengl_make_current();
     assert_lands(ticket);
     assert_all(early, 51, SIZE);
+    assert_all(host, 0, SIZE);
+    assert_ptr_equal(EGL(GetCurrentContext)(), other);
+    opengl_make_current();
 }
 
 TEST(with_no_current_context_calls_are_refused)
@@ -160,4 +158,63 @@ TEST(an_opened_context_is_current_only_inside_calls_or_on_request)
     ferry_buffer_release(buffer);
     assert_ok(ferry_close(own));
     assert_null(EGL(GetCurrentContext)());
+}
+
+/* A context of the test's own, with a download in flight. */
+typedef struct doomed {
+    EGLContext native;
+    ferry_context *context;
+    ferry_buffer *buffer;
+    ferry_ticket ticket;
+} doomed;
+
+static EGLContext make_new_context_current(void)
+{
+    EGLContext made =
+        EGL(CreateContext)(opengl_display, EGL_NO_CONFIG_KHR, NULL,
+                           (EGLint[]){EGL_CONTEXT_MAJOR_VERSION, 3, EGL_CONTEXT_MINOR_VERSION,
+                                      opengl_is_es ? 0 : 3, EGL_NONE});
+    assert_true(EGL(MakeCurrent)(opengl_display, NULL, NULL, made));
+    return made;
+}
+
+static doomed start_in_new_context(void)
+{
+    doomed made = {.native = make_new_context_current()};
+    assert_ok(ferry_opengl_attach(opengl_find, NULL, &made.context));
+    assert_ok(ferry_buffer_create(made.context, SIZE, &made.buffer));
+    made.ticket = download(new_pageable(SIZE), made.buffer, 0, SIZE, NULL);
+    assert_true(EGL(MakeCurrent)(opengl_display, NULL, NULL, NULL));
+    return made;
+}
+
+TEST(close_works_with_no_context_current)
+{
+    doomed own = start_in_new_context();
+    assert_ok(ferry_close(own.context));
+    assert_ok(ferry_poll(own.ticket));
+    assert_null(EGL(GetCurrentContext)());
+    ferry_buffer_release(own.buffer);
+    EGL(DestroyContext)(opengl_display, own.native);
+    opengl_make_current();
+}
+
+TEST(close_after_the_context_was_destroyed_leaves_its_successor_alone)
+{
+    doomed own = start_in_new_context();
+    EGL(DestroyContext)(opengl_display, own.native);
+    EGLContext successor = make_new_context_current(); /* which may have the same handle */
+    GLuint names[40];
+    GL(GenBuffers)(COUNT(names), names);
+    for (size_t i = 0; i < COUNT(names); i++)
+        GL(BindBuffer)(GL_ARRAY_BUFFER, names[i]);
+    ferry_status status = ferry_wait(own.ticket, FERRY_FOREVER);
+    assert_true(status == FERRY_OK || status == FERRY_ERROR_DEVICE_LOST);
+    ferry_buffer_release(own.buffer);
+    assert_ok(ferry_close(own.context));
+    assert_ptr_equal(EGL(GetCurrentContext)(), successor);
+    for (size_t i = 0; i < COUNT(names); i++)
+        assert_true(GL(IsBuffer)(names[i]));
+    opengl_make_current();
+    EGL(DestroyContext)(opengl_display, successor);
 }

@@ -257,3 +257,53 @@ TEST(bad_framebuffers_are_refused)
         assert_state_is_intact();
     }
 }
+
+/* Each pixel has one white sample, and the rest are black. */
+static GLuint new_partly_covered(GLenum internal)
+{
+    static const char *const shaders[] = {"void main() { gl_Position = vec4(gl_VertexID / 2 * 4 - "
+                                          "1, gl_VertexID % 2 * 4 - 1, 0, 1); }",
+                                          "out vec4 colour; void main() { colour = vec4(1); }"};
+    GLuint name = bind_new_framebuffer();
+    GLuint program = GL(CreateProgram)();
+    GLuint array = 0;
+    attach(GL_COLOR_ATTACHMENT0, internal, 4);
+    for (size_t i = 0; i < COUNT(shaders); i++) {
+        GLuint shader = GL(CreateShader)(i ? GL_FRAGMENT_SHADER : GL_VERTEX_SHADER);
+        GL(ShaderSource)(shader, 2, (const char *[]){"#version 330\n", shaders[i]}, NULL);
+        GL(CompileShader)(shader);
+        GL(AttachShader)(program, shader);
+    }
+    GL(LinkProgram)(program);
+    GL(UseProgram)(program);
+    GL(GenVertexArrays)(1, &array);
+    GL(BindVertexArray)(array);
+    GL(ClearBufferfv)(GL_COLOR, 0, (GLfloat[]){0, 0, 0, 1});
+    GL(Viewport)(0, 0, WIDTH, HEIGHT);
+    GL(Enable)(GL_SAMPLE_MASK);
+    GL(SampleMaski)(0, 1);
+    GL(DrawArrays)(GL_TRIANGLES, 0, 3);
+    GL(Disable)(GL_SAMPLE_MASK);
+    GL(UseProgram)(0);
+    return name;
+}
+
+TEST(a_resolve_neither_depends_on_the_srgb_switch_nor_changes_other_viewports_scissors)
+{
+    if (opengl_is_es || opengl_is_oldest)
+        skip_because("this version has no such state");
+    opengl_begin();
+    GLuint name = new_partly_covered(GL_SRGB8_ALPHA8);
+    ferry_image *image =
+        wrap_framebuffer(FRAMEBUFFER(.name = name, .width = WIDTH, .height = HEIGHT));
+    GL(Enablei)(GL_SCISSOR_TEST, 0);
+    for (int srgb = 0; srgb < 2; srgb++) {
+        (srgb ? GL(Enable) : GL(Disable))(GL_FRAMEBUFFER_SRGB);
+        assert_in_range(pixels_of(image, NULL, SIZE)[SIZE - 2], 135,
+                        138); /* a quarter of the light */
+        assert_int_equal(GL(IsEnabled)(GL_FRAMEBUFFER_SRGB), srgb);
+        assert_true(GL(IsEnabledi)(GL_SCISSOR_TEST, 0) && !GL(IsEnabledi)(GL_SCISSOR_TEST, 1));
+    }
+    opengl_end();
+    ferry_image_release(image);
+}

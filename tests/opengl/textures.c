@@ -266,3 +266,37 @@ TEST(bad_textures_are_refused)
         assert_state_is_intact();
     }
 }
+
+TEST(a_level_is_read_whatever_the_base_level_and_though_the_chain_is_incomplete)
+{
+    const unsigned char *texels = new_random_host(16 * 16 * 4, 1);
+    ferry_opengl_texture texture =
+        *TEXTURE(.internal_format = GL_RGBA8, .width = 16, .height = 16, .levels = 2);
+    GLint base = 0;
+    opengl_begin();
+    GL(GenTextures)(1, &texture.name);
+    GL(BindTexture)(GL_TEXTURE_2D, texture.name);
+    for (GLint level = 0; level < 2; level++) {
+        GLsizei side = 16 >> level;
+        GL(TexImage2D)
+        (GL_TEXTURE_2D, level, GL_RGBA8, side, side, 0, GL_RGBA, GL_UNSIGNED_BYTE, texels);
+    }
+    opengl_end();
+    ferry_image *image = wrap_texture(&texture);
+    assert_same(pixels_of(image, REGION(.level = 1), 8 * 8 * 4), texels, 8 * 8 * 4);
+    opengl_begin();
+    GL(BindTexture)(GL_TEXTURE_2D, texture.name);
+    GL(TexParameteri)(GL_TEXTURE_2D, GL_TEXTURE_BASE_LEVEL, 1);
+    assert_same(pixels_of(image, NULL, 16 * 16 * 4), texels, 16 * 16 * 4);
+    GL(GetTexParameteriv)(GL_TEXTURE_2D, GL_TEXTURE_BASE_LEVEL, &base);
+    opengl_end();
+    assert_int_equal(base, 1);
+    ferry_image_release(image);
+}
+
+TEST(a_volume_of_flat_blocks_is_refused)
+{
+    ferry_image *image = NULL;
+    ferry_image_info info = {sizeof info, FERRY_FORMAT_BC3, .width = 8, .height = 8, .depth = 4};
+    assert_fails(ferry_image_create(context, &info, &image), FERRY_ERROR_UNSUPPORTED, "no 3D");
+}

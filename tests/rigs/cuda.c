@@ -105,9 +105,23 @@ static void stop(void)
     CU(DevicePrimaryCtxReset, 0);
 }
 
+static void load_gpuferry_kernels(ferry_context *context)
+{
+    ferry_queue_options options = {.struct_size = sizeof options, .flags = FERRY_QUEUE_INLINE};
+    for (int i = 0; i < 3; i++) {
+        ferry_queue *queue = NULL;
+        ferry_cuda_queue_create(context, cuda_streams[0], &options, &queue);
+        ferry_queue_release(queue);
+    }
+}
+
+/* Tests hold streams, behind which nothing could be loaded. */
 static ferry_status attach(const ferry_open_options *options, ferry_context **context)
 {
-    return ferry_cuda_attach(NULL, cuda_streams[0], options, context);
+    ferry_status status = ferry_cuda_attach(NULL, cuda_streams[0], options, context);
+    if (status == FERRY_OK)
+        load_gpuferry_kernels(*context);
+    return status;
 }
 
 static CUdeviceptr address_in(ferry_buffer *buffer, size_t offset)

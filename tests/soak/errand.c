@@ -52,6 +52,7 @@ const ferry_copy_options *next_options(errand *job)
                     queue != owner->queues[QUEUE_UNORDERED];
     job->last_queue = queue;
     job->after = job->step_count == 0 ? job->prerequisite : next[-1].ticket;
+    next->is_ordered = queue != owner->queues[QUEUE_UNORDERED] && !job->is_inline;
     next->has_callback = roll(owner, 4) == 0;
     job->options = (ferry_copy_options){
         .struct_size = sizeof job->options,
@@ -141,6 +142,14 @@ static void check_frame(const errand *job)
                        row) == 0);
 }
 
+/* Another errand's cancel fails its dependants, and they fail what is behind them on their queues.
+ */
+static bool follows_a_cancel(ferry_ticket ticket)
+{
+    return ferry_poll(ticket) == FERRY_ERROR_DEPENDENCY &&
+           strstr(ferry_last_error(), "ferry_cancel");
+}
+
 bool finish_errand(errand *job, ferry_status cut_by)
 {
     ferry_status statuses[MOST_STEPS] = {0};
@@ -154,7 +163,8 @@ bool finish_errand(errand *job, ferry_status cut_by)
         if (job->steps[i].cancelled)
             REQUIRE(status == FERRY_ERROR_CANCELLED);
         else if (status == FERRY_ERROR_DEPENDENCY)
-            REQUIRE(excused || !whole || cut_by != FERRY_OK);
+            REQUIRE(excused || !whole || cut_by != FERRY_OK ||
+                    (job->steps[i].is_ordered && follows_a_cancel(job->steps[i].ticket)));
         else
             REQUIRE(status == FERRY_OK || status == cut_by);
         REQUIRE(i > 0 || status != FERRY_OK || !excused);

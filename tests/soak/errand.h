@@ -35,6 +35,7 @@ typedef enum memory_kind {
 typedef struct step {
     ferry_ticket ticket;
     bool cancelled;
+    bool is_ordered; /* its queue */
     bool has_callback;
     witness heard;
 } step;

@@ -1,6 +1,6 @@
 add_suite(soak)
 add_runs(soak cuda-standin cuda standin auto)
-add_runs(soak pocl opencl software auto)
+add_runs(soak pocl opencl software auto staged)
 add_runs(soak lavapipe-discrete vulkan-discrete software auto)
 add_runs(soak cuda-gpu cuda gpu auto)
 add_runs(soak opencl-gpu opencl-gpu gpu auto)

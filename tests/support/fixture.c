@@ -1,5 +1,6 @@
-#include "support/fixture.h"
+#include "core/context.h" /* before the fixture's globals, which its parameters would shadow */
 
+#include "support/fixture.h"
 #include "support/pages.h"
 #include "support/process.h"
 
@@ -9,6 +10,7 @@
 
 const rig *app;
 ferry_route route;
+static const char *mode = "auto"; /* the route's argument */
 ferry_context *context;
 ferry_device_info device = {.struct_size = sizeof device};
 
@@ -60,13 +62,26 @@ static void clean_up(void)
     }
 }
 
+ferry_status attach_for_test(const ferry_open_options *options, ferry_context **attached)
+{
+    ferry_status status = app->attach(options, attached);
+    if (status == FERRY_OK && strstr(mode, "+following"))
+        (*attached)->default_queue->is_attached = false;
+    return status;
+}
+
+bool default_queue_is_inline(void)
+{
+    return context->default_queue->is_attached;
+}
+
 void reopen(ferry_open_options options)
 {
     if (context)
         clean_up();
     options.struct_size = sizeof options;
     options.route = options.route ? options.route : route;
-    assert_ok(app->attach(&options, &context));
+    assert_ok(attach_for_test(&options, &context));
     assert_ok(ferry_context_describe(context, &device));
 }
 
@@ -210,8 +225,10 @@ ferry_ticket held_ticket(void)
 {
     NEEDS(hold);
     ferry_buffer *buffer = new_buffer(1);
+    ferry_queue *following = default_queue_is_inline() ? new_tied_queue(0, 0) : NULL;
     app->hold(0);
-    return upload(buffer, 0, NULL, 0, NULL);
+    ferry_ticket unseen = following ? join(OPTIONS(.queue = following)) : 0;
+    return upload(buffer, 0, NULL, 0, OPTIONS(.after = &unseen, .after_count = 1));
 }
 
 ferry_context_stats current_stats(void)
@@ -245,7 +262,7 @@ void add_child(const char *name, void (*function)(void))
 
 int run_in_child(const char *name)
 {
-    return run_program_again(app->name, ferry_route_name(route), name);
+    return run_program_again(app->name, mode, name);
 }
 
 static int be_child(const char *name)
@@ -263,11 +280,12 @@ static int be_child(const char *name)
 int main(int argc, char **argv)
 {
     if (argc < 2) {
-        fprintf(stderr, "Usage: %s RIG [ROUTE]\n", *argv);
+        fprintf(stderr, "Usage: %s RIG [ROUTE[+following]]\n", *argv);
         return EXIT_FAILURE;
     }
     remember_program(*argv);
-    while (argc > 2 && strcmp(argv[2], ferry_route_name(route)) != 0) {
+    mode = argc > 2 ? argv[2] : mode;
+    while (strncmp(mode, ferry_route_name(route), strlen(ferry_route_name(route))) != 0) {
         if (++route > FERRY_ROUTE_DRIVER)
             return EXIT_FAILURE;
     }

@@ -1,5 +1,6 @@
 /* What each test on a rig starts with: an attached context, and objects that are freed after it.
- * The program's arguments are the rig's name and, optionally, the route to ask for. */
+ * The program's arguments are the rig's name and, optionally, the route to ask for. With
+ * "+following" after that, the default queue only follows its stream, on every API. */
 #ifndef TEST_FIXTURE_H
 #define TEST_FIXTURE_H
 
@@ -28,6 +29,10 @@ static inline bool has_capability(uint64_t capability)
 {
     return device.capabilities & capability;
 }
+
+/* The rig's attach(), with the kind of default queue that is under test. */
+ferry_status attach_for_test(const ferry_open_options *options, ferry_context **attached);
+bool default_queue_is_inline(void);
 
 /* Replace the context, and free what was made in it. The second also restarts the rig. */
 void reopen(ferry_open_options options);
@@ -61,7 +66,8 @@ ferry_ticket download(void *dst, ferry_buffer *src, size_t offset, size_t size,
                       const ferry_copy_options *options);
 ferry_ticket join(const ferry_copy_options *options);
 
-/* Holds stream 0, and gives a ticket on the default queue that stays pending until its release. */
+/* Holds stream 0, and gives a ticket on the default queue that stays pending until its release.
+ * It waits on the host, as does all that is submitted behind it. */
 ferry_ticket held_ticket(void);
 
 ferry_context_stats current_stats(void);

@@ -157,6 +157,7 @@ typedef union {
     X(DeviceGetName, , (char *, int, CUdevice))                                                    \
     X(DeviceGetPCIBusId, , (char *, int, CUdevice))                                                \
     X(DeviceTotalMem, _v2, (size_t *, CUdevice))                                                   \
+    X(DevicePrimaryCtxGetState, , (CUdevice, unsigned *, int *))                                   \
     X(DevicePrimaryCtxRetain, , (CUcontext *, CUdevice))                                           \
     X(DevicePrimaryCtxRelease, _v2, (CUdevice))                                                    \
     X(CtxGetCurrent, , (CUcontext *))                                                              \

@@ -54,14 +54,14 @@ ferry_status gf_cuda_copy(gf_device *device, const gf_copy *copy, gf_fence **fen
 {
     gf_cuda_lane *lane = &gf_cuda(device)->lanes[copy->direction];
     GF_TRY(gf_cuda_lane_begin(lane));
-    bool gathers = gf_cuda(device)->kernels.loaded && gf_copy_wants_gathering(copy);
+    bool gathers = device->has_kernels && gf_copy_wants_gathering(copy);
     GF_TRY(gathers ? gf_cuda_gather(gf_cuda(device), copy, lane->stream)
                    : gf_cuda_copy_runs(copy, lane->stream));
     return gf_cuda_lane_end(device, lane, fence);
 }
 
 /* The driver refuses a copy that starts in a pinned range and runs past its end. */
-static ferry_status copy_by_ranges(const gf_copy *copy, CUstream stream)
+ferry_status gf_cuda_copy_any(const gf_copy *copy, CUstream stream)
 {
     const gf_device_run *run = copy->runs;
     size_t pitch = copy->host_pitch ? copy->host_pitch : run->width;
@@ -84,7 +84,7 @@ static ferry_status copy_by_ranges(const gf_copy *copy, CUstream stream)
 ferry_status gf_cuda_copy_blocking(gf_device *device, const gf_copy *copy)
 {
     CUstream lane = gf_cuda(device)->blocking_lane;
-    GF_TRY(copy_by_ranges(copy, lane));
+    GF_TRY(gf_cuda_copy_any(copy, lane));
     return GF_CU(StreamSynchronize, lane);
 }
 

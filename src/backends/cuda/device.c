@@ -77,6 +77,8 @@ static void close_device(gf_device *base)
     bool entered = enter(base, &scope) == FERRY_OK;
     if (gf_cuda_is_alive(device))
         gf_cuda_kernels_unload(device);
+    if (device->marks.host)
+        gf_cuda_pinned_destroy(base, &device->marks);
     if (entered)
         leave(base, &scope);
     if (device->retains_primary)
@@ -86,32 +88,31 @@ static void close_device(gf_device *base)
     free(device);
 }
 
-static ferry_status set_up_entered(gf_cuda_device *device, CUstream unless_busy)
+static ferry_status set_up_entered(gf_cuda_device *device)
 {
     GF_TRY(GF_CU(CtxGetDevice, &device->ordinal));
     GF_TRY(gf_device_identify(&device->base, (size_t)device->ordinal));
     GF_TRY(GF_CU(StreamCreate, &device->lanes[GF_UPLOAD].stream, CU_STREAM_NON_BLOCKING));
     GF_TRY(GF_CU(StreamCreate, &device->lanes[GF_DOWNLOAD].stream, CU_STREAM_NON_BLOCKING));
     GF_TRY(GF_CU(StreamCreate, &device->blocking_lane, CU_STREAM_NON_BLOCKING));
-    if (unless_busy && (gf_cuda_refuse_capture(unless_busy) != FERRY_OK ||
-                        gf_cu.StreamQuery(unless_busy) != CUDA_SUCCESS))
-        return FERRY_OK;
-    if (gf_cuda_kernels_load(device) != FERRY_OK)
-        gf_log(GF_LOG_INFO, "small pieces will be copied one by one: %s", ferry_last_error());
+    device->marks =
+        (gf_pinned){.use = GF_PINNED_ALLOCATION, .size = GF_CUDA_MARKS * sizeof(uint32_t)};
+    if (gf_cuda_pinned_create(&device->base, &device->marks) != FERRY_OK)
+        device->marks.host = NULL;
     return FERRY_OK;
 }
 
-static ferry_status set_up(gf_cuda_device *device, CUstream unless_busy)
+static ferry_status set_up(gf_cuda_device *device)
 {
     gf_scope scope;
     GF_TRY(GF_CU(CtxGetId, device->context, &device->context_id));
     GF_TRY(enter(&device->base, &scope));
-    ferry_status status = set_up_entered(device, unless_busy);
+    ferry_status status = set_up_entered(device);
     leave(&device->base, &scope);
     return status;
 }
 
-ferry_status gf_cuda_device_attach(CUcontext context, CUstream unless_busy, gf_device **device)
+ferry_status gf_cuda_device_attach(CUcontext context, gf_device **device)
 {
     gf_cuda_device *created = calloc(1, sizeof *created);
     if (!created)
@@ -120,10 +121,12 @@ ferry_status gf_cuda_device_attach(CUcontext context, CUstream unless_busy, gf_d
     /* The driver puts up to 64 KiB into the command itself. Above half that, staging is quicker. */
     created->base.small_upload = 32 * GF_KIB;
     created->base.takes_mixed_stores = true;
+    created->base.frees_stall = true;
+    created->base.numa_node = -1;
     created->context = context;
     gf_mutex_init(&created->fence_lock);
     gf_mutex_init(&created->kernels.loading);
-    ferry_status status = set_up(created, unless_busy);
+    ferry_status status = set_up(created);
     if (status == FERRY_OK)
         *device = &created->base;
     else
@@ -136,13 +139,23 @@ static ferry_status open_device(size_t index, gf_device **device)
     CUdevice ordinal = 0;
     CUcontext context = NULL;
     GF_TRY(GF_CU(DeviceGet, &ordinal, (int)index));
+    unsigned flags = 0;
+    int was_active = 0;
+    GF_TRY(GF_CU(DevicePrimaryCtxGetState, ordinal, &flags, &was_active));
     GF_TRY(GF_CU(DevicePrimaryCtxRetain, &context, ordinal));
-    ferry_status status = gf_cuda_device_attach(context, NULL, device);
-    if (status == FERRY_OK)
-        gf_cuda(*device)->retains_primary = true;
-    else
+    ferry_status status = gf_cuda_device_attach(context, device);
+    if (status != FERRY_OK) {
         gf_cu.DevicePrimaryCtxRelease(ordinal);
-    return status;
+        return status;
+    }
+    gf_cuda(*device)->retains_primary = true;
+    gf_scope scope;
+    /* A context that is new has no kernel running, so loading ours waits for nothing. */
+    if (!was_active && enter(*device, &scope) == FERRY_OK) {
+        gf_cuda_prepare_kernels(*device);
+        leave(*device, &scope);
+    }
+    return FERRY_OK;
 }
 
 const gf_backend gf_cuda_backend = {
@@ -162,8 +175,10 @@ const gf_backend gf_cuda_backend = {
     .copy_blocking = gf_cuda_copy_blocking,
     .drain = gf_cuda_drain,
     .fence_poll = gf_cuda_fence_poll,
+    .fence_had_passed = gf_cuda_fence_had_passed,
     .fence_release = gf_cuda_fence_release,
     .follow = gf_cuda_follow,
+    .prepare_gather = gf_cuda_prepare_kernels,
     .streams = &gf_cuda_streams,
     .images = &gf_cuda_images,
     .shares = &gf_cuda_shares,

@@ -12,8 +12,11 @@ struct gf_fence {
     CUevent event;
     bool borrowed;                /* the application's */
     struct gf_cuda_lane *last_of; /* while it is unrecorded */
+    uint32_t mark;                /* what the stream writes to its word in `marks`, or 0 */
     gf_fence *next;
 };
+
+#define GF_CUDA_MARKS 16384
 
 /* Asking whether a stream is idle is 1 us quicker than an event. So the fence of a lane's last copy
  * is recorded only when another copy follows it. */
@@ -24,7 +27,6 @@ typedef struct gf_cuda_lane {
 
 typedef struct gf_cuda_kernels {
     gf_mutex loading;
-    atomic_bool loaded;
     CUmodule module;
     CUfunction gather;
     CUfunction pump;
@@ -48,6 +50,9 @@ typedef struct gf_cuda_device {
     gf_mutex fence_lock;
     gf_fence *spare_fences;
     size_t spare_fence_count;
+    atomic_uint inline_queues; /* that the application has made */
+    gf_pinned marks; /* words that outlive a reset of the context; no `host` if pinning failed */
+    _Atomic uint32_t last_mark;
 } gf_cuda_device;
 
 extern const gf_backend gf_cuda_backend;
@@ -73,8 +78,7 @@ static inline CUdeviceptr gf_cuda_mapped(const gf_pinned *pinned, size_t offset)
 
 /* ---- device.c ---- */
 
-/* Loading the kernels waits for the device, so it is put off if `unless_busy` is a busy stream. */
-ferry_status gf_cuda_device_attach(CUcontext context, CUstream unless_busy, gf_device **device);
+ferry_status gf_cuda_device_attach(CUcontext context, gf_device **device);
 
 /* False once the application has destroyed or reset the context, and with it all our handles. */
 bool gf_cuda_is_alive(const gf_cuda_device *device);
@@ -90,6 +94,9 @@ ferry_status gf_cuda_classify(gf_device *device, const void *host, size_t size, 
 /* ---- fence.c ---- */
 
 ferry_status gf_cuda_fence_record(gf_device *device, CUstream stream, gf_fence **fence);
+/* The same, for a fence that gf_cuda_fence_had_passed() knows. */
+ferry_status gf_cuda_fence_record_durably(gf_device *device, CUstream stream, gf_fence **fence);
+bool gf_cuda_fence_had_passed(gf_device *device, gf_fence *fence);
 /* These two go before and after a copy. */
 ferry_status gf_cuda_lane_begin(gf_cuda_lane *lane);
 ferry_status gf_cuda_lane_end(gf_device *device, gf_cuda_lane *lane, gf_fence **fence);
@@ -102,7 +109,9 @@ ferry_status gf_cuda_follow(gf_device *device, gf_stream *stream, gf_fence **fen
 
 /* ---- kernels.c ---- */
 
+/* Both wait for running kernels, unless ours are loaded already. The second only logs a failure. */
 ferry_status gf_cuda_kernels_load(gf_cuda_device *device);
+void gf_cuda_prepare_kernels(gf_device *device);
 void gf_cuda_kernels_unload(gf_cuda_device *device);
 ferry_status gf_cuda_gather(gf_cuda_device *device, const gf_copy *copy, CUstream stream);
 ferry_status gf_cuda_pump(gf_device *device, gf_stream *stream, const gf_handshake *handshake,
@@ -112,6 +121,8 @@ ferry_status gf_cuda_pump(gf_device *device, gf_stream *stream, const gf_handsha
 
 /* By the copy engine, a run at a time. */
 ferry_status gf_cuda_copy_runs(const gf_copy *copy, CUstream stream);
+/* One run, with host memory of any kind. */
+ferry_status gf_cuda_copy_any(const gf_copy *copy, CUstream stream);
 ferry_status gf_cuda_copy(gf_device *device, const gf_copy *copy, gf_fence **fence);
 ferry_status gf_cuda_copy_blocking(gf_device *device, const gf_copy *copy);
 ferry_status gf_cuda_drain(gf_device *device);

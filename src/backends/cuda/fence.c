@@ -20,8 +20,10 @@ static ferry_status take(gf_cuda_device *device, gf_fence **fence)
         device->spare_fence_count--;
     }
     gf_unlock(&device->fence_lock);
-    if (*fence)
+    if (*fence) {
+        (*fence)->mark = 0;
         return FERRY_OK;
+    }
 
     *fence = calloc(1, sizeof **fence);
     if (!*fence)
@@ -42,6 +44,32 @@ ferry_status gf_cuda_fence_record(gf_device *device, CUstream stream, gf_fence *
     else
         gf_cuda_fence_release(device, taken);
     return status;
+}
+
+static size_t place_of(uint32_t mark)
+{
+    return mark % GF_CUDA_MARKS * sizeof mark;
+}
+
+/* A reset destroys events, and with them the proof that a transfer had finished. */
+ferry_status gf_cuda_fence_record_durably(gf_device *base, CUstream stream, gf_fence **fence)
+{
+    gf_cuda_device *device = gf_cuda(base);
+    uint32_t mark = device->marks.host ? ++device->last_mark : 0;
+    CUstreamBatchMemOpParams write = {0};
+    write.writeValue.operation = CU_STREAM_MEM_OP_WRITE_VALUE_32;
+    write.writeValue.address = gf_cuda_mapped(&device->marks, place_of(mark));
+    write.writeValue.value = mark;
+    bool marked = mark && gf_cu.StreamBatchMemOp(stream, 1, &write, 0) == CUDA_SUCCESS;
+    GF_TRY(gf_cuda_fence_record(base, stream, fence));
+    (*fence)->mark = marked ? mark : 0;
+    return FERRY_OK;
+}
+
+bool gf_cuda_fence_had_passed(gf_device *device, gf_fence *fence)
+{
+    const unsigned char *marks = gf_cuda(device)->marks.host;
+    return fence->mark && *(_Atomic uint32_t *)(marks + place_of(fence->mark)) == fence->mark;
 }
 
 static void detach(gf_fence *fence)

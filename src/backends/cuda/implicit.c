@@ -34,8 +34,7 @@ static gf_implicit *take_stale(void)
     return stale;
 }
 
-static ferry_status open_new(CUcontext cuda_context, unsigned long long id, CUstream stream,
-                             gf_implicit **implicit)
+static ferry_status open_new(CUcontext cuda_context, unsigned long long id, gf_implicit **implicit)
 {
     for (gf_implicit *stale = NULL; (stale = take_stale()); free(stale))
         ferry_close(stale->context);
@@ -45,9 +44,10 @@ static ferry_status open_new(CUcontext cuda_context, unsigned long long id, CUst
         return gf_out_of_memory("a context");
     *created = (gf_implicit){.cuda_context = cuda_context, .cuda_id = id, .users = 1};
     gf_device *device = NULL;
-    ferry_status status = gf_cuda_device_attach(cuda_context, stream, &device);
+    ferry_status status = gf_cuda_device_attach(cuda_context, &device);
     if (status == FERRY_OK) {
         created->ordinal = gf_cuda(device)->ordinal;
+        device->only_follows = true;
         status = gf_context_create(device, gf_cuda_stream(NULL), NULL, &created->context);
     }
     if (status != FERRY_OK) {
@@ -83,7 +83,7 @@ ferry_status gf_implicit_acquire(CUstream stream, const gf_cuda_range *range,
         return FERRY_OK;
     gf_lock(&opening);
     *implicit = find(context, id);
-    ferry_status status = *implicit ? FERRY_OK : open_new(context, id, stream, implicit);
+    ferry_status status = *implicit ? FERRY_OK : open_new(context, id, implicit);
     gf_unlock(&opening);
     return status;
 }

@@ -16,7 +16,7 @@ ferry_status ferry_cuda_attach(CUcontext cuda_context, CUstream stream,
         return gf_fail(FERRY_ERROR_INVALID,
                        "this thread has no current CUDA context; call cudaSetDevice() first");
     gf_device *device = NULL;
-    GF_TRY(gf_cuda_device_attach(cuda_context, NULL, &device));
+    GF_TRY(gf_cuda_device_attach(cuda_context, &device));
     return gf_context_create(device, gf_cuda_stream(stream), options, context);
 }
 
@@ -27,7 +27,12 @@ ferry_status ferry_cuda_queue_create(ferry_context *context, CUstream stream,
     *queue = NULL;
     gf_call call;
     GF_TRY(gf_call_begin(&call, context, &gf_cuda_backend));
-    return gf_call_end(&call, gf_queue_adopt(&call, gf_cuda_stream(stream), options, queue));
+    ferry_status status = gf_queue_adopt(&call, gf_cuda_stream(stream), options, queue);
+    /* Two streams can have the copy engine, and a third needs the pump. */
+    if (status == FERRY_OK && options && (options->flags & FERRY_QUEUE_INLINE) &&
+        ++gf_cuda(call.device)->inline_queues == 3)
+        gf_cuda_prepare_kernels(call.device);
+    return gf_call_end(&call, status);
 }
 
 static ferry_status wrap(gf_call *call, void *pointer, size_t size, ferry_buffer **buffer)

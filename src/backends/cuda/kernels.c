@@ -30,13 +30,19 @@ static ferry_status load(gf_cuda_device *device)
 
 ferry_status gf_cuda_kernels_load(gf_cuda_device *device)
 {
-    if (device->kernels.loaded)
+    if (device->base.has_kernels)
         return FERRY_OK;
     gf_lock(&device->kernels.loading);
-    ferry_status status = device->kernels.loaded ? FERRY_OK : load(device);
-    device->kernels.loaded = status == FERRY_OK;
+    ferry_status status = device->base.has_kernels ? FERRY_OK : load(device);
+    device->base.has_kernels = status == FERRY_OK;
     gf_unlock(&device->kernels.loading);
     return status;
+}
+
+void gf_cuda_prepare_kernels(gf_device *device)
+{
+    if (gf_cuda_kernels_load(gf_cuda(device)) != FERRY_OK)
+        gf_log(GF_LOG_INFO, "small pieces will be copied one by one: %s", ferry_last_error());
 }
 
 void gf_cuda_kernels_unload(gf_cuda_device *device)
@@ -86,7 +92,6 @@ ferry_status gf_cuda_pump(gf_device *base, gf_stream *stream, const gf_handshake
                           const gf_copy *copy)
 {
     gf_cuda_device *device = gf_cuda(base);
-    GF_TRY(gf_cuda_kernels_load(device));
     gf_kernel_parameters parameters = {
         .packed = gf_cuda_mapped(handshake->memory, handshake->ring_at),
         .upload = copy->direction == GF_UPLOAD,

@@ -69,6 +69,7 @@ static ferry_status enqueue_by_driver(const request *copy)
 
 static ferry_status copy_and_wait(const request *copy)
 {
+    GF_TRY(gf_context_take_unseen(copy->implicit->context));
     if (is_ours(copy)) {
         ferry_ticket ticket = 0;
         GF_TRY(submit(copy, NULL, &ticket));
@@ -91,11 +92,11 @@ ferry_status ferry_cuda_memcpy(void *dst, const void *src, size_t size)
     return status;
 }
 
-static ferry_status enqueue_staged(const request *copy, ferry_ticket *ticket)
+static ferry_status enqueue_staged(gf_call *call, const request *copy, ferry_ticket *ticket)
 {
     ferry_queue_options options = {.struct_size = sizeof options, .flags = FERRY_QUEUE_INLINE};
     ferry_queue *queue = NULL;
-    GF_TRY(ferry_cuda_queue_create(copy->implicit->context, copy->stream, &options, &queue));
+    GF_TRY(gf_queue_adopt(call, (gf_stream *)copy->stream, &options, &queue));
     ferry_status status = submit(copy, queue, ticket);
     ferry_queue_release(queue);
     return status;
@@ -106,7 +107,7 @@ static ferry_status enqueue(gf_call *call, const request *copy, ferry_ticket *ti
     bool pageable = is_pageable(&copy->to, copy->dst, copy->size) ||
                     is_pageable(&copy->from, copy->src, copy->size);
     if (pageable && is_ours(copy))
-        return enqueue_staged(copy, ticket);
+        return enqueue_staged(call, copy, ticket);
     ferry_status uncaptured = gf_cuda_refuse_capture(copy->stream);
     if (uncaptured != FERRY_OK && (pageable || uncaptured != FERRY_ERROR_UNSUPPORTED))
         return uncaptured;
@@ -116,7 +117,7 @@ static ferry_status enqueue(gf_call *call, const request *copy, ferry_ticket *ti
     if (!ticket || uncaptured != FERRY_OK)
         return FERRY_OK;
     gf_fence *fence = NULL;
-    GF_TRY(gf_cuda_fence_record(call->device, copy->stream, &fence));
+    GF_TRY(gf_cuda_fence_record_durably(call->device, copy->stream, &fence));
     return gf_ticket_adopt(call, fence, ticket);
 }
 
@@ -127,7 +128,9 @@ ferry_status ferry_cuda_memcpy_async(void *dst, const void *src, size_t size, CU
         .dst = dst, .src = src, .size = size, .stream = (CUstream)gf_cuda_stream(stream)};
     GF_TRY(begin(&copy));
     gf_call call;
-    ferry_status status = gf_call_begin(&call, copy.implicit->context, &gf_cuda_backend);
+    ferry_status status = gf_context_take_unseen(copy.implicit->context);
+    if (status == FERRY_OK)
+        status = gf_call_begin(&call, copy.implicit->context, &gf_cuda_backend);
     if (status == FERRY_OK)
         status = gf_call_end(&call, enqueue(&call, &copy, ticket));
     gf_implicit_release(copy.implicit);

@@ -36,12 +36,25 @@ static ferry_status wait_for(gf_device *device, gf_stream *stream, gf_fence *fen
 static ferry_status copy(gf_device *device, gf_stream *stream, const gf_copy *run)
 {
     (void)device;
-    return gf_cuda_copy_runs(run, (CUstream)stream);
+    return run->pinned ? gf_cuda_copy_runs(run, (CUstream)stream)
+                       : gf_cuda_copy_any(run, (CUstream)stream);
 }
 
 static ferry_status record(gf_device *device, gf_stream *stream, gf_fence **fence)
 {
-    return gf_cuda_fence_record(device, (CUstream)stream, fence);
+    return gf_cuda_fence_record_durably(device, (CUstream)stream, fence);
+}
+
+static ferry_status query(gf_device *device, gf_stream *stream)
+{
+    (void)device;
+    return GF_CU(StreamQuery, (CUstream)stream);
+}
+
+static ferry_status synchronize(gf_device *device, gf_stream *stream)
+{
+    (void)device;
+    return GF_CU(StreamSynchronize, (CUstream)stream);
 }
 
 static ferry_status give_event(gf_device *device, gf_stream *stream, gf_fence *fence,
@@ -78,6 +91,8 @@ const gf_stream_table gf_cuda_streams = {
     .wait = wait_for,
     .copy = copy,
     .record = record,
+    .query = query,
+    .synchronize = synchronize,
     .event_request = FERRY_CUDA_EVENT_REQUEST,
     .give_event = give_event,
     .signal = signal_and_wait,

@@ -1,5 +1,6 @@
 /* The calls that Direct3D 10 and 11 spell alike but for the number. Each version's file includes
- * this, once it has defined D3D(NAME), INTERFACE_OF(Name), IID_OF(Name), VERSION and `commands`. */
+ * this, once it has defined D3D(NAME), INTERFACE_OF(Name), IID_OF(Name), VERSION,
+ * STRIDE_OF(description) and `commands`. */
 
 typedef INTERFACE_OF(Device) native_device;
 typedef INTERFACE_OF(Resource) native_resource;
@@ -73,8 +74,10 @@ static gf_d3d11_shape inspect(void *resource)
     if (dimension == D3D11_RESOURCE_DIMENSION_BUFFER) {
         D3D(BUFFER_DESC) buffer;
         GF_COM(GetDesc, (INTERFACE_OF(Buffer) *)resource, &buffer);
-        return (gf_d3d11_shape){
-            .dimension = dimension, .width = buffer.ByteWidth, .usage = (D3D11_USAGE)buffer.Usage};
+        return (gf_d3d11_shape){.dimension = dimension,
+                                .width = buffer.ByteWidth,
+                                .usage = (D3D11_USAGE)buffer.Usage,
+                                .stride = STRIDE_OF(buffer)};
     }
     if (dimension == D3D11_RESOURCE_DIMENSION_TEXTURE3D) {
         D3D(TEXTURE3D_DESC) volume;

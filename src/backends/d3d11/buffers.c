@@ -1,6 +1,9 @@
 /* Buffers, the staging that they pass through, and fences. */
 #include "backends/d3d11/device.h"
 
+#define LINEAR_BYTES (4U << 20)
+#define LARGEST_STRUCTURE 2048U
+
 ferry_status gf_d3d11_memory_create(gf_device *base, size_t size, gf_memory **memory)
 {
     gf_d3d11_device *device = gf_d3d11(base);
@@ -100,34 +103,64 @@ gf_fence *gf_d3d11_end(const gf_d3d11_batch *batch)
     return batch->query;
 }
 
-/* The device would drop such a copy and say nothing. */
-static ferry_status check_writable(gf_d3d11_device *device, const gf_copy *copy)
+/* The device drops a copy to a buffer of another usage, or one that splits a structure, and says
+ * nothing. */
+static ferry_status prepare_buffers(gf_d3d11_device *device, const gf_copy *copy)
 {
+    const gf_d3d11_shape linear = {.dimension = D3D11_RESOURCE_DIMENSION_BUFFER,
+                                   .width = LINEAR_BYTES + 2 * LARGEST_STRUCTURE};
     for (size_t i = 0; i < copy->run_count; i++) {
-        gf_memory *memory = copy->runs[i].memory;
-        if ((i == 0 || memory != copy->runs[i - 1].memory) &&
-            device->calls->inspect(memory).usage != D3D11_USAGE_DEFAULT)
+        gf_d3d11_shape shape = device->calls->inspect(copy->runs[i].memory);
+        if (copy->direction == GF_UPLOAD && shape.usage != D3D11_USAGE_DEFAULT)
             return gf_fail(FERRY_ERROR_UNSUPPORTED,
                            "only a buffer with the default usage can be uploaded to");
+        if (shape.stride && !device->linear)
+            GF_TRY(device->calls->create(device, &linear, &device->linear));
     }
     return FERRY_OK;
+}
+
+static void copy_bytes(gf_d3d11_device *device, gf_d3d11_place to, gf_d3d11_place from, UINT size)
+{
+    device->calls->copy(device, to, from, (const UINT[]){size, 1, 1});
+}
+
+/* Whole structures pass through a plain buffer, where any of their bytes can be reached. */
+static void copy_structures(gf_d3d11_device *device, bool upload, gf_d3d11_place own,
+                            gf_d3d11_place staged, UINT size, UINT stride)
+{
+    for (UINT part = 0; size > 0; size -= part, own.x += part, staged.x += part) {
+        part = GF_MIN(size, LINEAR_BYTES);
+        gf_d3d11_place linear = {.resource = device->linear};
+        gf_d3d11_place wanted = {device->linear, .x = own.x % stride};
+        gf_d3d11_place first = {own.resource, .x = own.x - wanted.x};
+        UINT whole = (UINT)gf_round_up(wanted.x + part, stride);
+        if (!upload || whole != part)
+            copy_bytes(device, linear, first, whole);
+        copy_bytes(device, upload ? wanted : staged, upload ? staged : wanted, part);
+        if (upload)
+            copy_bytes(device, first, linear, whole);
+    }
 }
 
 ferry_status gf_d3d11_copy(gf_device *base, const gf_copy *copy, gf_fence **fence)
 {
     gf_d3d11_device *device = gf_d3d11(base);
     bool upload = copy->direction == GF_UPLOAD;
-    if (upload)
-        GF_TRY(check_writable(device, copy));
+    GF_TRY(prepare_buffers(device, copy));
     gf_d3d11_batch batch;
     GF_TRY(gf_d3d11_begin(base, &batch));
     gf_d3d11_place staged = {.resource = copy->pinned->handle, .x = (UINT)copy->pinned_offset};
     for (const gf_device_run *run = copy->runs; run < copy->runs + copy->run_count; run++) {
         size_t step = run->pitch == run->width ? run->rows : 1;
-        const UINT size[] = {(UINT)(step * run->width), 1, 1};
-        for (size_t row = 0; row < run->rows; row += step, staged.x += size[0]) {
+        UINT size = (UINT)(step * run->width);
+        UINT stride = device->calls->inspect(run->memory).stride;
+        for (size_t row = 0; row < run->rows; row += step, staged.x += size) {
             gf_d3d11_place own = {run->memory, .x = (UINT)(run->offset + row * run->pitch)};
-            device->calls->copy(device, upload ? own : staged, upload ? staged : own, size);
+            if (stride)
+                copy_structures(device, upload, own, staged, size, stride);
+            else
+                copy_bytes(device, upload ? own : staged, upload ? staged : own, size);
         }
     }
     *fence = gf_d3d11_end(&batch);

@@ -15,6 +15,7 @@ static void close_device(gf_device *base)
     gf_d3d_release_queries(base);
     for (size_t i = 0; i < GF_COUNT(device->scratch); i++)
         gf_d3d_release(device->scratch[i].texture);
+    gf_d3d_release(device->linear);
     gf_d3d_release(device->commands);
     gf_d3d_release(device->native);
     free(device);

@@ -22,6 +22,7 @@ typedef struct gf_d3d11_shape {
     UINT bind;
     UINT cpu_access;
     UINT misc;
+    UINT stride; /* of a structured buffer, or 0 */
 } gf_d3d11_shape;
 
 /* A point in a subresource. */
@@ -77,6 +78,7 @@ struct gf_d3d11_device {
         gf_d3d11_shape shape;
         void *texture;
     } scratch[4]; /* most recently used first */
+    void *linear; /* a plain buffer, for copies that split structures */
 };
 
 struct gf_texture {

@@ -7,6 +7,7 @@
 #define D3D(name) D3D10_##name
 #define INTERFACE_OF(name) ID3D10##name
 #define IID_OF(name) (&IID_ID3D10##name)
+#define STRIDE_OF(buffer) 0
 typedef ID3D10Device commands;
 #include "backends/d3d11/alike.h"
 

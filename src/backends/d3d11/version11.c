@@ -5,6 +5,8 @@
 #define D3D(name) D3D11_##name
 #define INTERFACE_OF(name) ID3D11##name
 #define IID_OF(name) (&IID_ID3D11##name)
+#define STRIDE_OF(buffer) \
+    ((buffer).MiscFlags & D3D11_RESOURCE_MISC_BUFFER_STRUCTURED ? (buffer).StructureByteStride : 0)
 typedef ID3D11DeviceContext commands;
 #include "backends/d3d11/alike.h"
 

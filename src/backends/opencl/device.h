@@ -11,7 +11,7 @@
 #include "os/os.h"
 
 typedef struct gf_opencl_gatherer {
-    atomic_bool ready;
+
     cl_kernel kernel;
     gf_memory *scratch[2]; /* by gf_direction */
 } gf_opencl_gatherer;

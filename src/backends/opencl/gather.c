@@ -29,8 +29,8 @@ static ferry_status build(gf_opencl_device *device)
 
 void gf_opencl_prepare_gather(gf_device *device)
 {
-    gf_opencl(device)->gatherer.ready = build(gf_opencl(device)) == FERRY_OK;
-    if (!gf_opencl(device)->gatherer.ready)
+    device->has_kernels = build(gf_opencl(device)) == FERRY_OK;
+    if (!device->has_kernels)
         gf_log(GF_LOG_INFO, "small pieces will be copied one by one: %s", ferry_last_error());
 }
 
@@ -47,7 +47,7 @@ void gf_opencl_gatherer_destroy(gf_opencl_gatherer *gatherer)
 bool gf_opencl_can_gather(gf_opencl_device *device, const gf_copy *copy)
 {
     if (!gf_copy_wants_gathering(copy) || gf_copy_bytes_in(copy) > SCRATCH_BYTES ||
-        !device->gatherer.ready)
+        !device->base.has_kernels)
         return false;
     cl_mem_flags forbidding = copy->direction == GF_UPLOAD ? CL_MEM_READ_ONLY : CL_MEM_WRITE_ONLY;
     for (size_t i = 0; i < copy->run_count; i++) {

@@ -2,6 +2,8 @@
 
 #include <gpuferry/opencl.h>
 
+#define MARKER_TIME (100 * GF_US)
+
 static ferry_status create(gf_device *device, gf_stream **stream)
 {
     return gf_opencl_queue_create(gf_opencl(device), (cl_command_queue *)stream);
@@ -59,6 +61,36 @@ ferry_status gf_opencl_record(gf_device *device, gf_stream *stream, gf_fence **f
     return gf_opencl_flush_for((cl_command_queue)stream, event, fence);
 }
 
+static ferry_status copy_on_device(gf_device *device, gf_stream *stream, gf_memory *dst,
+                                   size_t dst_offset, gf_memory *src, size_t src_offset,
+                                   size_t size)
+{
+    (void)device;
+    GF_TRY(gf_opencl_order((cl_command_queue)stream));
+    return GF_CL(EnqueueCopyBuffer, (cl_command_queue)stream, (cl_mem)src, (cl_mem)dst, src_offset,
+                 dst_offset, size, 0, NULL, NULL);
+}
+
+/* OpenCL cannot ask a queue, so this gives a marker the time that it needs on an idle one. */
+static ferry_status query(gf_device *device, gf_stream *stream)
+{
+    gf_fence *marker = NULL;
+    GF_TRY(gf_opencl_follow(device, stream, &marker));
+    uint64_t start = gf_now();
+    ferry_status status = FERRY_PENDING;
+    while ((status = gf_opencl_fence_poll(device, marker)) == FERRY_PENDING &&
+           gf_now() - start < MARKER_TIME)
+        gf_spin(gf_now() - start);
+    gf_opencl_fence_release(device, marker);
+    return status;
+}
+
+static ferry_status synchronize(gf_device *device, gf_stream *stream)
+{
+    (void)device;
+    return GF_CL(Finish, (cl_command_queue)stream);
+}
+
 static ferry_status give_event(gf_device *device, gf_stream *stream, gf_fence *fence,
                                const ferry_extension *request)
 {
@@ -79,6 +111,9 @@ const gf_stream_table gf_opencl_streams = {
     .wait = wait_for,
     .copy = copy,
     .record = gf_opencl_record,
+    .query = query,
+    .synchronize = synchronize,
+    .copy_on_device = copy_on_device,
     .event_request = FERRY_OPENCL_EVENT_REQUEST,
     .give_event = give_event,
 };

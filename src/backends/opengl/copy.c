@@ -99,7 +99,8 @@ ferry_status gf_opengl_copy_blocking(gf_device *device, const gf_copy *copy)
 
 ferry_status gf_opengl_drain(gf_device *device)
 {
-    gf_gl_of(device)->Finish();
+    if (!gf_gl_is_gone(device))
+        gf_gl_of(device)->Finish();
     return gf_gl_check_reset(gf_gl_of(device));
 }
 
@@ -118,10 +119,9 @@ ferry_status gf_opengl_fence_poll(gf_device *device, gf_fence *fence)
 void gf_opengl_fence_release(gf_device *base, gf_fence *fence)
 {
     gf_opengl_device *device = gf_opengl(base);
-    /* A lost context of gpuferry's own may not be the current one, and takes its fences with it. */
     if ((GLsync)fence == device->spared)
         device->spared = NULL;
-    else if (!(device->headless && device->gl.lost))
+    else if (!device->gone)
         device->gl.DeleteSync((GLsync)fence);
 }
 

@@ -11,10 +11,16 @@ typedef struct gf_opengl_device {
     gf_device base;
     gf_gl gl;
     gf_thread owner;
-    gf_gl_headless *headless;    /* or else the application's context: */
-    gf_gl_current_query current; /* NULL if the window system is not one that gpuferry knows */
-    void *attached;
-    GLsync spared; /* the application's, until its ticket has been accepted */
+    gf_gl_headless *headless;          /* or else the application's context: */
+    const gf_gl_window_system *system; /* NULL if it is not one that gpuferry knows */
+    gf_gl_binding attached;            /* with no surfaces */
+    gf_gl_binding displaced;           /* while gpuferry has made that current */
+    GLuint token;                      /* a sampler that only this context has, with this value: */
+    GLfloat token_value;
+    uint64_t refused_at;   /* the last attempt to make it current */
+    uint64_t absent_since; /* the first of a run of failed ones */
+    bool gone;             /* the context can be reached no more, so no OpenGL call may be made */
+    GLsync spared;         /* the application's, until its ticket has been accepted */
 } gf_opengl_device;
 
 /* A gf_pinned's handle. */
@@ -33,6 +39,12 @@ static inline gf_opengl_device *gf_opengl(gf_device *device)
 static inline gf_gl *gf_gl_of(gf_device *device)
 {
     return &gf_opengl(device)->gl;
+}
+
+/* Its names would now mean the objects of whichever context is current. */
+static inline bool gf_gl_is_gone(gf_device *device)
+{
+    return gf_opengl(device)->gone;
 }
 
 static inline GLuint gf_gl_buffer_name(const gf_memory *memory)

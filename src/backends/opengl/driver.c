@@ -65,6 +65,17 @@ static void load_optional(gf_gl *gl, ferry_opengl_loader loader)
     if (!gl->GetGraphicsResetStatus && has_extension(gl, "GL_KHR_robustness"))
         FIND(GetGraphicsResetStatus,
              gl->is_es ? "glGetGraphicsResetStatusKHR" : "glGetGraphicsResetStatus");
+    if (has_extension(gl, "GL_OES_viewport_array")) {
+        FIND(Enablei, "glEnableiOES");
+        FIND(Disablei, "glDisableiOES");
+    }
+    if (has_extension(gl, "GL_EXT_window_rectangles") && FIND(GetIntegeri_v, "glGetIntegeri_v"))
+        FIND(WindowRectangles, "glWindowRectanglesEXT");
+    bool compatible = !gl->is_es && (gf_gl_integer(gl, GL_CONTEXT_PROFILE_MASK) &
+                                     GL_CONTEXT_COMPATIBILITY_PROFILE_BIT);
+    if (compatible &&
+        !(gf_gl_integer(gl, GL_CONTEXT_FLAGS) & GL_CONTEXT_FLAG_FORWARD_COMPATIBLE_BIT))
+        FIND(PixelTransferf, "glPixelTransferf");
 }
 
 ferry_status gf_gl_load(gf_gl *gl, ferry_opengl_loader loader)
@@ -81,6 +92,10 @@ ferry_status gf_gl_load(gf_gl *gl, ferry_opengl_loader loader)
     load_optional(gl, loader);
     gl->reads_depth = has(gl, 10, GF_OPENGL_NEVER, "GL_NV_read_depth");
     gl->has_block_store = has(gl, 42, GF_OPENGL_NEVER, "GL_ARB_compressed_texture_pixel_storage");
+    gl->has_imaging = gl->PixelTransferf && has_extension(gl, "GL_ARB_imaging");
+    gl->has_srgb_switch = has(gl, 30, GF_OPENGL_NEVER, "GL_EXT_sRGB_write_control");
+    gl->has_exclusive_scissor = gl->Enablei && has_extension(gl, "GL_NV_scissor_exclusive");
+    gl->has_reversed_rows = has_extension(gl, "GL_ANGLE_pack_reverse_row_order");
     gl->has_pack_invert = has_extension(gl, "GL_MESA_pack_invert");
     return FERRY_OK;
 }

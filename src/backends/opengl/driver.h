@@ -45,6 +45,14 @@
     X(CompressedTexSubImage2D)             \
     X(CompressedTexSubImage3D)             \
     X(DeleteTextures)                      \
+    X(GenSamplers)                         \
+    X(IsSampler)                           \
+    X(SamplerParameterf)                   \
+    X(GetSamplerParameterfv)               \
+    X(DeleteSamplers)                      \
+    X(GetTexParameteriv)                   \
+    X(TexParameteri)                       \
+    X(GetFloatv)                           \
     X(GenFramebuffers)                     \
     X(IsFramebuffer)                       \
     X(BindFramebuffer)                     \
@@ -71,6 +79,8 @@
     X(BufferStorage, 44, GF_OPENGL_NEVER, "GL_ARB_buffer_storage")                   \
     X(MemoryBarrier, 42, 31, "GL_ARB_shader_image_load_store")                       \
     X(GetGraphicsResetStatus, 45, 32, NULL)                                          \
+    X(Enablei, 41, GF_OPENGL_NEVER, "GL_ARB_viewport_array")                         \
+    X(Disablei, 41, GF_OPENGL_NEVER, "GL_ARB_viewport_array")                        \
     X(ClampColor, 30, GF_OPENGL_NEVER, NULL)                                         \
     X(TexStorage2D, 42, 30, "GL_ARB_texture_storage")                                \
     X(TexStorage3D, 42, 30, "GL_ARB_texture_storage")                                \
@@ -93,6 +103,14 @@
 typedef struct gf_gl {
     GF_OPENGL_FUNCTIONS(GF_OPENGL_MEMBER)
     GF_OPENGL_OPTIONAL_FUNCTIONS(GF_OPENGL_OPTIONAL_MEMBER)
+    /* NULL where the context lacks them. The second needs GL_EXT_window_rectangles. */
+    void (*PixelTransferf)(GLenum name, GLfloat value);
+    void (*WindowRectangles)(GLenum mode, GLsizei count, const GLint *boxes);
+    void (*GetIntegeri_v)(GLenum name, GLuint index, GLint *values);
+    bool has_imaging; /* a compatibility profile's colour tables and filters */
+    bool has_srgb_switch;
+    bool has_exclusive_scissor;
+    bool has_reversed_rows;
     bool is_es;
     int version; /* 33 for 3.3 */
     bool reads_depth;

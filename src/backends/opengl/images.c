@@ -27,7 +27,8 @@ static void delete_objects(const gf_gl *gl, const gf_texture *texture)
 
 static void destroy(gf_device *device, gf_texture *texture)
 {
-    delete_objects(gf_gl_of(device), texture);
+    if (!gf_gl_is_gone(device))
+        delete_objects(gf_gl_of(device), texture);
     free(texture);
 }
 
@@ -83,6 +84,7 @@ static ferry_status make_texture(gf_gl_edit *edit, gf_texture *texture,
 static ferry_status create(gf_device *device, const ferry_image_info *info, gf_texture **texture)
 {
     gf_texture made = {.owned = true, .format = gf_gl_format_for(info->format)};
+    GF_TRY(gf_gl_check_volume(info));
     if (info->samples > 1)
         made.target =
             info->layers > 1 ? GL_TEXTURE_2D_MULTISAMPLE_ARRAY : GL_TEXTURE_2D_MULTISAMPLE;

@@ -10,6 +10,27 @@ static GLint level_value(const gf_gl *gl, GLenum target, uint32_t level, GLenum 
     return value;
 }
 
+/* NVIDIA makes them all the same, with a block layout of its own. */
+ferry_status gf_gl_check_volume(const ferry_image_info *info)
+{
+    if (info->depth > 1 && info->format >= FERRY_FORMAT_BC1 && info->format <= FERRY_FORMAT_BC5)
+        return gf_fail(FERRY_ERROR_UNSUPPORTED, "OpenGL has no 3D textures of %s; use layers",
+                       ferry_format_name(info->format));
+    return FERRY_OK;
+}
+
+/* Whether all six faces of a cube map have the level, and alike. */
+static bool has_all_faces(const gf_gl *gl, GLenum target, uint32_t level)
+{
+    static const GLenum names[] = {GL_TEXTURE_WIDTH, GL_TEXTURE_INTERNAL_FORMAT};
+    for (uint32_t i = 0; target == GL_TEXTURE_CUBE_MAP && i < 6 * GF_COUNT(names); i++) {
+        if (level_value(gl, gf_gl_face(target, i / 2), level, names[i % 2]) !=
+            level_value(gl, target, level, names[i % 2]))
+            return false;
+    }
+    return true;
+}
+
 /* For an unsized format, such as GL_RGBA, where the driver chose the bits. */
 static const gf_gl_format *format_from_sizes(const gf_gl *gl, GLenum target, GLenum internal)
 {
@@ -37,7 +58,7 @@ static uint32_t count_levels(const gf_gl *gl, const ferry_opengl_texture *shape)
     uint32_t slices = target == GL_TEXTURE_3D ? shape->depth : 1;
     uint32_t longest = GF_MAX(GF_MAX(shape->width, shape->height), slices);
     uint32_t level = 1;
-    for (; longest >> level; level++) {
+    for (; longest >> level && has_all_faces(gl, target, level); level++) {
         uint32_t depth = target == GL_TEXTURE_3D ? GF_MAX(slices >> level, 1) : shape->depth;
         const uint32_t expected[][2] = {
             {GL_TEXTURE_WIDTH, GF_MAX(shape->width >> level, 1)},
@@ -90,6 +111,10 @@ ferry_status gf_gl_inspect_texture(gf_gl_edit *edit, const ferry_opengl_texture 
         return gf_fail(FERRY_ERROR_INVALID, "texture %u %s", given->name,
                        can_ask ? "has no level 0"
                                : "needs its format and size stated, since ES 3.0 does not tell");
+    if (can_ask && !has_all_faces(gl, target, 0))
+        return gf_fail(FERRY_ERROR_INVALID,
+                       "cube map %u is not complete: its faces differ in size or format",
+                       given->name);
     const gf_gl_format *format = gf_gl_format_named(shape.internal_format);
     if (!format && can_ask)
         format = format_from_sizes(gl, target, shape.internal_format);
@@ -107,7 +132,7 @@ ferry_status gf_gl_inspect_texture(gf_gl_edit *edit, const ferry_opengl_texture 
         *(target == GL_TEXTURE_3D ? &info->depth : &info->layers) = shape.depth;
     else if (target == GL_TEXTURE_CUBE_MAP)
         info->layers = 6;
-    return FERRY_OK;
+    return gf_gl_check_volume(info);
 }
 
 /* ---- Framebuffers ---- */

@@ -53,7 +53,8 @@ ferry_status gf_opengl_memory_create(gf_device *device, size_t size, gf_memory *
 void gf_opengl_memory_destroy(gf_device *device, gf_memory *memory)
 {
     GLuint buffer = gf_gl_buffer_name(memory);
-    gf_gl_of(device)->DeleteBuffers(1, &buffer);
+    if (!gf_gl_is_gone(device))
+        gf_gl_of(device)->DeleteBuffers(1, &buffer);
 }
 
 static ferry_status map(gf_gl_edit *edit, gf_pinned *pinned, GLbitfield access)
@@ -102,7 +103,8 @@ ferry_status gf_opengl_pinned_create(gf_device *device, gf_pinned *pinned)
 void gf_opengl_pinned_destroy(gf_device *device, gf_pinned *pinned)
 {
     gf_gl_staging *staging = pinned->handle;
-    gf_gl_of(device)->DeleteBuffers(1, &staging->buffer);
+    if (!gf_gl_is_gone(device))
+        gf_gl_of(device)->DeleteBuffers(1, &staging->buffer);
     free(staging);
 }
 
@@ -121,7 +123,7 @@ ferry_status gf_opengl_begin_access(gf_device *device, gf_pinned *staging)
 void gf_opengl_end_access(gf_device *device, gf_pinned *staging)
 {
     gf_gl *gl = gf_gl_of(device);
-    if (gl->BufferStorage)
+    if (gl->BufferStorage || gf_gl_is_gone(device))
         return;
     gf_gl_staging *handle = staging->handle;
     gf_gl_edit edit;

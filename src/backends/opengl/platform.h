@@ -6,10 +6,23 @@
 
 #include <gpuferry/opengl.h>
 
-/* eglGetCurrentContext() or its like, whichever knows the context that is current. NULL if none
- * does. */
-typedef void *(*gf_gl_current_query)(void);
-gf_gl_current_query gf_gl_find_current_query(void);
+typedef struct gf_gl_binding {
+    void *display; /* or a device context */
+    void *draw;
+    void *read;
+    void *context;
+} gf_gl_binding;
+
+typedef struct gf_gl_window_system {
+    void *(*current_context)(void);
+    gf_gl_binding (*current_binding)(void);
+    /* Gives FERRY_ERROR_DEVICE_LOST if there is no such context any more, and
+     * FERRY_ERROR_WRONG_THREAD for any other refusal. Sets no message. */
+    ferry_status (*make_current)(gf_gl_binding binding);
+} gf_gl_window_system;
+
+/* Whichever knows the context that is current, or NULL. */
+const gf_gl_window_system *gf_gl_find_window_system(void);
 
 /* ---- Contexts without a window ---- */
 

@@ -29,6 +29,22 @@ static GLuint new_framebuffer(gf_gl_edit *edit, const gf_texture *texture)
     return name;
 }
 
+static bool has_own_levels(const gf_texture *texture)
+{
+    return !texture->owned && texture->target != GL_TEXTURE_RECTANGLE &&
+           texture->target != GL_TEXTURE_2D_MULTISAMPLE &&
+           texture->target != GL_TEXTURE_2D_MULTISAMPLE_ARRAY;
+}
+
+/* ES resolves only into the very same format, which a window's may not be one of. But it reads a
+ * window's samples resolved. */
+static bool needs_resolving(const gf_gl *gl, const gf_image_access *access)
+{
+    const gf_texture *texture = access->texture;
+    return access->info.samples > 1 &&
+           !(gl->is_es && texture->target == GL_FRAMEBUFFER && texture->name == 0);
+}
+
 static void bind_for_reading(gf_gl_edit *edit, gf_texture *texture, uint32_t level, uint32_t layer)
 {
     if (texture->target == GL_FRAMEBUFFER) {
@@ -39,6 +55,13 @@ static void bind_for_reading(gf_gl_edit *edit, gf_texture *texture, uint32_t lev
         if (!is_depth(texture) && !selected)
             gf_gl_set(edit, GF_GL_READ_BUFFER, GL_READ_BUFFER, texture->read_buffer);
         return;
+    }
+    /* A level can be attached only within a complete chain from the base, which it makes alone. */
+    if (has_own_levels(texture)) {
+        gf_gl_set(edit, GF_GL_TEXTURE, texture->target, texture->name);
+        gf_gl_set(edit, GF_GL_BASE_LEVEL, texture->target, level);
+        if (level > 0)
+            gf_gl_set(edit, GF_GL_MAX_LEVEL, texture->target, level);
     }
     bool held = texture->holder && texture->held_level == level && texture->held_layer == layer;
     if (!texture->holder)
@@ -167,7 +190,7 @@ ferry_status gf_gl_plan_reading(gf_gl_edit *edit, const gf_image_access *access)
     reading.by_depth_copy = needs_framebuffer && reads_inexactly(gl, format);
     if (reading.by_depth_copy)
         GF_TRY(make_depth_copy(edit, access));
-    else if (access->info.samples > 1)
+    else if (needs_resolving(gl, access))
         GF_TRY(make_resolver(edit, access));
     if (gl->is_es && !(reading.by_framebuffer && fit_to_es(gl, format, &reading)))
         return gf_fail(FERRY_ERROR_UNSUPPORTED,
@@ -190,10 +213,7 @@ static void resolve(gf_gl_edit *edit, const gf_texture *texture, const gf_box *b
     GLint right = left + (GLint)box->width;
     GLint top = bottom + (GLint)box->height;
     gf_gl_set(edit, GF_GL_FRAMEBUFFER, GL_DRAW_FRAMEBUFFER, texture->resolver);
-    gf_gl_set(edit, GF_GL_SWITCH, GL_SCISSOR_TEST, GL_FALSE);
-    gf_gl_set(edit, GF_GL_SWITCH, GL_RASTERIZER_DISCARD, GL_FALSE);
-    edit->gl->BlitFramebuffer(left, bottom, right, top, left, bottom, right, top, planes,
-                              GL_NEAREST);
+    gf_gl_blit(edit, left, bottom, right, top, planes, texture->format->channels.is_srgb);
     gf_gl_set(edit, GF_GL_FRAMEBUFFER, GL_READ_FRAMEBUFFER, texture->resolver);
 }
 
@@ -208,9 +228,9 @@ static void read_pixels(gf_gl_edit *edit, const gf_image_access *access,
     for (uint32_t z = 0; z < box->depth; z++) {
         size_t mark = edit->change_count;
         bind_for_reading(edit, access->texture, box->level, box->z + z);
-        if (access->info.samples > 1)
+        if (needs_resolving(gl, access))
             resolve(edit, access->texture, box);
-        if (!gl->is_es && channels->is_srgb)
+        if (gl->has_srgb_switch && channels->is_srgb)
             gf_gl_set(edit, GF_GL_SWITCH, GL_FRAMEBUFFER_SRGB, GL_FALSE);
         gl->ReadPixels((GLint)box->x, (GLint)box->y, (GLsizei)box->width, (GLsizei)box->height,
                        reading->layout, reading->type,

@@ -2,8 +2,13 @@
 
 #include "os/os.h"
 
-#define PACK_INVERT 0x8758 /* from GL_MESA_pack_invert */
+#include <string.h>
+
+#define PACK_INVERT 0x8758            /* from GL_MESA_pack_invert */
+#define PACK_REVERSE_ROW_ORDER 0x93A4 /* from GL_ANGLE_pack_reverse_row_order */
+#define SCISSOR_TEST_EXCLUSIVE 0x9555 /* from GL_NV_scissor_exclusive */
 #define ERROR_KINDS 8
+#define MOST_WINDOW_RECTANGLES 64
 
 GLenum gf_gl_texture_binding(GLenum target)
 {
@@ -44,6 +49,38 @@ static GLenum query_for(gf_gl_setting setting, GLenum key)
     }
 }
 
+static GLenum level_name(gf_gl_setting setting)
+{
+    return setting == GF_GL_BASE_LEVEL ? GL_TEXTURE_BASE_LEVEL : GL_TEXTURE_MAX_LEVEL;
+}
+
+static GLuint bits_of(GLfloat number)
+{
+    GLuint bits = 0;
+    memcpy(&bits, &number, sizeof bits);
+    return bits;
+}
+
+static GLuint value_of(const gf_gl *gl, gf_gl_setting setting, GLenum key)
+{
+    GLfloat number = 0;
+    GLint level = 0;
+    switch (setting) {
+    case GF_GL_SWITCH:
+    case GF_GL_FIRST_SWITCH:
+        return gl->IsEnabled(key);
+    case GF_GL_PIXEL_TRANSFER:
+        gl->GetFloatv(key, &number);
+        return bits_of(number);
+    case GF_GL_BASE_LEVEL:
+    case GF_GL_MAX_LEVEL:
+        gl->GetTexParameteriv(key, level_name(setting), &level);
+        return (GLuint)level;
+    default:
+        return (GLuint)gf_gl_integer(gl, query_for(setting, key));
+    }
+}
+
 static void apply(const gf_gl *gl, gf_gl_setting setting, GLenum key, GLuint value)
 {
     switch (setting) {
@@ -65,6 +102,16 @@ static void apply(const gf_gl *gl, gf_gl_setting setting, GLenum key, GLuint val
     case GF_GL_SWITCH:
         (value ? gl->Enable : gl->Disable)(key);
         break;
+    case GF_GL_FIRST_SWITCH:
+        (value ? gl->Enablei : gl->Disablei)(key, 0);
+        break;
+    case GF_GL_PIXEL_TRANSFER:
+        gl->PixelTransferf(key, *(GLfloat *)memcpy(&(GLfloat){0}, &value, sizeof value));
+        break;
+    case GF_GL_BASE_LEVEL:
+    case GF_GL_MAX_LEVEL:
+        gl->TexParameteri(key, level_name(setting), (GLint)value);
+        break;
     case GF_GL_CLAMP:
         gl->ClampColor(key, value);
         break;
@@ -76,8 +123,7 @@ static void apply(const gf_gl *gl, gf_gl_setting setting, GLenum key, GLuint val
 void gf_gl_set(gf_gl_edit *edit, gf_gl_setting setting, GLenum key, GLuint value)
 {
     const gf_gl *gl = edit->gl;
-    GLuint before = setting == GF_GL_SWITCH ? gl->IsEnabled(key)
-                                            : (GLuint)gf_gl_integer(gl, query_for(setting, key));
+    GLuint before = value_of(gl, setting, key);
     if (before == value)
         return;
     edit->changes[edit->change_count++] = (gf_gl_change){setting, key, before};
@@ -90,6 +136,23 @@ void gf_gl_undo(gf_gl_edit *edit, size_t change_count)
         const gf_gl_change *change = &edit->changes[--edit->change_count];
         apply(edit->gl, change->setting, change->key, change->before);
     }
+}
+
+/* A compatibility profile can scale, map and filter pixels on their way in and out. */
+static void reset_pixel_transfer(gf_gl_edit *edit)
+{
+    /* GL_RED_SCALE and those of green, blue, alpha and depth. Each is followed by its bias. */
+    static const GLenum scales[] = {0x0D14, 0x0D18, 0x0D1A, 0x0D1C, 0x0D1E};
+    static const GLenum map_colour = 0x0D10;
+    /* Three colour tables, two filters, the histogram and the extremes. */
+    static const GLenum imaging[] = {0x80D0, 0x80D1, 0x80D2, 0x8011, 0x8012, 0x8024, 0x802E};
+    for (size_t i = 0; i < GF_COUNT(scales); i++) {
+        gf_gl_set(edit, GF_GL_PIXEL_TRANSFER, scales[i], bits_of(1));
+        gf_gl_set(edit, GF_GL_PIXEL_TRANSFER, scales[i] + 1, bits_of(0));
+    }
+    gf_gl_set(edit, GF_GL_PIXEL_TRANSFER, map_colour, bits_of(0));
+    for (size_t i = 0; i < GF_COUNT(imaging) && edit->gl->has_imaging; i++)
+        gf_gl_set(edit, GF_GL_SWITCH, imaging[i], GL_FALSE);
 }
 
 void gf_gl_set_pixel_buffer(gf_gl_edit *edit, gf_direction direction, GLuint buffer)
@@ -111,8 +174,42 @@ void gf_gl_set_pixel_buffer(gf_gl_edit *edit, gf_direction direction, GLuint buf
         gf_gl_set(edit, GF_GL_PIXEL_STORE, zeroed[i][direction], 0);
     if (packs && gl->has_pack_invert)
         gf_gl_set(edit, GF_GL_PIXEL_STORE, PACK_INVERT, 0);
+    if (packs && gl->has_reversed_rows)
+        gf_gl_set(edit, GF_GL_PIXEL_STORE, PACK_REVERSE_ROW_ORDER, 0);
+    if (gl->PixelTransferf)
+        reset_pixel_transfer(edit);
     gf_gl_set(edit, GF_GL_PIXEL_STORE, packs ? GL_PACK_ALIGNMENT : GL_UNPACK_ALIGNMENT, 1);
     gf_gl_set(edit, GF_GL_BUFFER, packs ? GL_PIXEL_PACK_BUFFER : GL_PIXEL_UNPACK_BUFFER, buffer);
+}
+
+void gf_gl_blit(gf_gl_edit *edit, GLint left, GLint bottom, GLint right, GLint top,
+                GLbitfield planes, bool is_srgb)
+{
+    const gf_gl *gl = edit->gl;
+    gf_gl_set(edit, gl->Enablei ? GF_GL_FIRST_SWITCH : GF_GL_SWITCH, GL_SCISSOR_TEST, GL_FALSE);
+    if (gl->has_exclusive_scissor)
+        gf_gl_set(edit, GF_GL_FIRST_SWITCH, SCISSOR_TEST_EXCLUSIVE, GL_FALSE);
+    gf_gl_set(edit, GF_GL_SWITCH, GL_RASTERIZER_DISCARD, GL_FALSE);
+    gf_gl_set(edit, GF_GL_SWITCH, GL_DITHER, GL_FALSE);
+    /* sRGB samples are averaged as linear light, as on the other APIs. */
+    if (gl->has_srgb_switch)
+        gf_gl_set(edit, GF_GL_SWITCH, GL_FRAMEBUFFER_SRGB, is_srgb);
+
+    GLint boxes[MOST_WINDOW_RECTANGLES][4];
+    GLint mode = GL_EXCLUSIVE_EXT;
+    GLint count = 0;
+    if (gl->WindowRectangles) {
+        mode = gf_gl_integer(gl, GL_WINDOW_RECTANGLE_MODE_EXT);
+        count = GF_MIN(gf_gl_integer(gl, GL_NUM_WINDOW_RECTANGLES_EXT), MOST_WINDOW_RECTANGLES);
+    }
+    for (GLint i = 0; i < count; i++)
+        gl->GetIntegeri_v(GL_WINDOW_RECTANGLE_EXT, (GLuint)i, boxes[i]);
+    bool clips = gl->WindowRectangles && (count > 0 || mode != GL_EXCLUSIVE_EXT);
+    if (clips)
+        gl->WindowRectangles(GL_EXCLUSIVE_EXT, 0, NULL);
+    gl->BlitFramebuffer(left, bottom, right, top, left, bottom, right, top, planes, GL_NEAREST);
+    if (clips)
+        gl->WindowRectangles((GLenum)mode, count, *boxes);
 }
 
 /* ---- Errors ---- */

@@ -13,6 +13,10 @@ typedef enum gf_gl_setting {
     GF_GL_RENDERBUFFER,
     GF_GL_PIXEL_STORE,
     GF_GL_SWITCH,
+    GF_GL_FIRST_SWITCH,   /* that of viewport 0, where each has its own */
+    GF_GL_PIXEL_TRANSFER, /* the value is a float's bits */
+    GF_GL_BASE_LEVEL,     /* of the texture that is bound to the target in `key` */
+    GF_GL_MAX_LEVEL,
     GF_GL_CLAMP,
     GF_GL_READ_BUFFER /* of the framebuffer that is bound for reading */
 } gf_gl_setting;
@@ -26,7 +30,7 @@ typedef struct gf_gl_change {
 typedef struct gf_gl_edit {
     gf_gl *gl;
     size_t change_count;
-    gf_gl_change changes[48];
+    gf_gl_change changes[80];
     size_t error_count;
     GLenum errors[8]; /* the application's */
 } gf_gl_edit;
@@ -42,6 +46,10 @@ void gf_gl_undo(gf_gl_edit *edit, size_t change_count);
 
 /* Makes pixel transfers in that direction use `buffer`, with no gaps. */
 void gf_gl_set_pixel_buffer(gf_gl_edit *edit, gf_direction direction, GLuint buffer);
+
+/* Copies a rectangle between the bound framebuffers, whatever would clip or convert it. */
+void gf_gl_blit(gf_gl_edit *edit, GLint left, GLint bottom, GLint right, GLint top,
+                GLbitfield planes, bool is_srgb);
 
 /* Takes the errors that the edit has raised. The first gives the first of them, or GL_NO_ERROR. */
 GLenum gf_gl_take_error(gf_gl *gl);

@@ -61,7 +61,12 @@ static inline size_t gf_gl_slice_bytes(const gf_image_access *access, uint32_t w
 /* Copies `made` to the heap. */
 ferry_status gf_gl_texture_new(const gf_texture *made, gf_texture **texture);
 
-/* ---- inspect.c. These fill in an application's object, or refuse it. ---- */
+/* ---- inspect.c ---- */
+
+/* Refuses a volume in a compressed format that OpenGL defines only for flat images. */
+ferry_status gf_gl_check_volume(const ferry_image_info *info);
+
+/* These fill in an application's object, or refuse it. */
 
 ferry_status gf_gl_inspect_texture(gf_gl_edit *edit, const ferry_opengl_texture *given,
                                    gf_texture *texture, ferry_image_info *info);

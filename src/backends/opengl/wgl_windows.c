@@ -42,12 +42,49 @@ struct gf_gl_headless {
 
 static ferry_device_info only_device;
 
-gf_gl_current_query gf_gl_find_current_query(void)
+static ferry_status load_wgl(void)
 {
-    void *library = GetModuleHandleA("opengl32.dll");
-    gf_gl_current_query query =
-        library ? (gf_gl_current_query)gf_library_symbol(library, "wglGetCurrentContext") : NULL;
-    return query && query() ? query : NULL;
+    wgl.library = gf_library_open("opengl32.dll");
+    if (!wgl.library)
+        return gf_fail(FERRY_ERROR_NO_DEVICE, "OpenGL is not installed (%s)", gf_library_error());
+#define LOAD(name) wgl.name = (__typeof__(wgl.name))gf_library_symbol(wgl.library, "wgl" #name);
+    FUNCTIONS(LOAD)
+    return FERRY_OK;
+}
+
+static ferry_status load(void)
+{
+    static gf_once once = GF_ONCE_INIT;
+    return gf_once_until_ok(&once, load_wgl);
+}
+
+static void *application_context(void)
+{
+    return wgl.GetCurrentContext();
+}
+
+static gf_gl_binding application_binding(void)
+{
+    return (gf_gl_binding){.display = wgl.GetCurrentDC(), .context = wgl.GetCurrentContext()};
+}
+
+static ferry_status bind_application(gf_gl_binding next)
+{
+    gf_gl_binding before = application_binding();
+    if (wgl.MakeCurrent(next.context ? next.display : NULL, next.context))
+        return FERRY_OK;
+    DWORD error = GetLastError() & 0xFFFF;
+    wgl.MakeCurrent(before.display, before.context); /* a failure leaves none current */
+    return error == ERROR_INVALID_HANDLE ? FERRY_ERROR_DEVICE_LOST : FERRY_ERROR_WRONG_THREAD;
+}
+
+const gf_gl_window_system *gf_gl_find_window_system(void)
+{
+    static const gf_gl_window_system system = {application_context, application_binding,
+                                               bind_application};
+    return GetModuleHandleA("opengl32.dll") && load() == FERRY_OK && wgl.GetCurrentContext()
+               ? &system
+               : NULL;
 }
 
 /* OpenGL 1.1 is the DLL's own, and all that came later is the driver's. */
@@ -151,11 +188,7 @@ static ferry_status name_device(gf_gl_headless *trial)
 
 static ferry_status probe(void)
 {
-    wgl.library = gf_library_open("opengl32.dll");
-    if (!wgl.library)
-        return gf_fail(FERRY_ERROR_NO_DEVICE, "OpenGL is not installed (%s)", gf_library_error());
-#define LOAD(name) wgl.name = (__typeof__(wgl.name))gf_library_symbol(wgl.library, "wgl" #name);
-    FUNCTIONS(LOAD)
+    GF_TRY(load());
     gf_gl_headless *trial = NULL;
     GF_TRY(new_headless(&trial));
     ferry_status status = name_device(trial);

@@ -1,6 +1,7 @@
 #include "os/os.h"
 
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static atomic_bool forked;
@@ -30,6 +31,23 @@ bool gf_process_ending(void)
 bool gf_process_at_exit(void (*handler)(void))
 {
     return atexit(handler) == 0;
+}
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): how C++ destroys thread_local objects */
+extern int __cxa_thread_atexit_impl(void (*destroy)(void *), void *object, void *library)
+    __attribute__((weak));
+extern void *__dso_handle;
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+static void call_handler(void *handler)
+{
+    ((void (*)(void))(uintptr_t)handler)();
+}
+
+void gf_process_before_exit(void (*handler)(void))
+{
+    if (__cxa_thread_atexit_impl && syscall(SYS_gettid) == getpid())
+        __cxa_thread_atexit_impl(call_handler, (void *)(uintptr_t)handler, &__dso_handle);
 }
 
 unsigned gf_process_id(void)

@@ -1,5 +1,7 @@
 #include "os/shared_memory.h"
 
+#include "os/posix/truncation.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -8,11 +10,45 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* Unless another file has taken the name since. */
+static void remove_path(const gf_shared_memory *memory)
+{
+    struct stat ours;
+    struct stat named;
+    if (fstat((int)memory->handle, &ours) == 0 && lstat(memory->path, &named) == 0 &&
+        ours.st_dev == named.st_dev && ours.st_ino == named.st_ino)
+        unlink(memory->path);
+}
+
 static void close_file(const gf_shared_memory *memory)
 {
-    close((int)memory->handle);
     if (memory->removes_path)
-        unlink(memory->path);
+        remove_path(memory);
+    if (memory->sign_of_life)
+        munmap((void *)memory->sign_of_life, 1);
+    close((int)memory->handle);
+}
+
+/* A lock on the first byte. Only a mapping keeps the locked file open, and no child inherits that,
+ * so the lock goes when this process does. */
+static void show_life(gf_shared_memory *memory)
+{
+    int file = open(memory->path, O_RDWR | O_CLOEXEC);
+    struct flock first_byte = {.l_type = F_WRLCK, .l_len = 1};
+    if (file < 0)
+        return;
+    void *page = fcntl(file, F_OFD_SETLK, &first_byte) == 0
+                     ? mmap(NULL, 1, PROT_NONE, MAP_SHARED, file, 0)
+                     : MAP_FAILED;
+    close(file);
+    if (page == MAP_FAILED)
+        return;
+    madvise(page, 1, MADV_DONTFORK);
+    /* Some sandboxes drop the lock with the descriptor. */
+    if (fcntl((int)memory->handle, F_OFD_GETLK, &first_byte) == 0 && first_byte.l_type != F_UNLCK)
+        memory->sign_of_life = (intptr_t)page;
+    else
+        munmap(page, 1);
 }
 
 static int map_unless(int error, gf_shared_memory *memory)
@@ -20,11 +56,16 @@ static int map_unless(int error, gf_shared_memory *memory)
     void *pages = error ? MAP_FAILED
                         : mmap(NULL, memory->size, PROT_READ | PROT_WRITE,
                                MAP_SHARED | MAP_POPULATE, (int)memory->handle, 0);
-    if (pages != MAP_FAILED) {
+    error = error || pages != MAP_FAILED ? error : errno;
+    int seals = error ? -1 : fcntl((int)memory->handle, F_GET_SEALS);
+    if (!error && (seals < 0 || !(seals & F_SEAL_SHRINK)))
+        error = gf_truncation_guard(pages, memory->size);
+    if (!error) {
         memory->pages = pages;
         return 0;
     }
-    error = error ? error : errno;
+    if (pages != MAP_FAILED)
+        munmap(pages, memory->size);
     close_file(memory);
     return error;
 }
@@ -43,20 +84,22 @@ int gf_shared_memory_create(const char *path, size_t size, gf_shared_memory *mem
     else
         snprintf(memory->path, sizeof memory->path, "/proc/%u/fd/%d", gf_process_id(), file);
     int error = posix_fallocate(file, 0, (off_t)size);
-    /* A producer that cut the file short would raise SIGBUS here. */
+    show_life(memory);
     if (!error && !path && fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL) != 0)
         error = errno;
     return map_unless(error, memory);
 }
 
-int gf_shared_memory_open(const char *path, gf_shared_memory *memory)
+int gf_shared_memory_open(const char *path, bool claim, gf_shared_memory *memory)
 {
     int file = open(path, O_RDWR | O_CLOEXEC);
     if (file < 0)
         return errno;
     struct stat about = {0};
-    int error = flock(file, LOCK_EX | LOCK_NB) == 0 && fstat(file, &about) == 0 ? 0 : errno;
+    int error =
+        (!claim || flock(file, LOCK_EX | LOCK_NB) == 0) && fstat(file, &about) == 0 ? 0 : errno;
     *memory = (gf_shared_memory){.size = (size_t)about.st_size, .handle = file};
+    snprintf(memory->path, sizeof memory->path, "%s", path);
     return map_unless(error == EWOULDBLOCK ? EBUSY : error, memory);
 }
 
@@ -65,10 +108,20 @@ bool gf_shared_memory_is_claimed(const gf_shared_memory *memory)
     return flock((int)memory->handle, LOCK_SH | LOCK_NB) != 0;
 }
 
+bool gf_shared_memory_is_abandoned(const gf_shared_memory *memory)
+{
+    struct flock first_byte = {.l_type = F_WRLCK, .l_len = 1};
+    if (fcntl((int)memory->handle, F_OFD_GETLK, &first_byte) != 0 || first_byte.l_type != F_UNLCK)
+        return false;
+    remove_path(memory);
+    return true;
+}
+
 void gf_shared_memory_close(gf_shared_memory *memory)
 {
     if (!memory->pages)
         return;
+    gf_truncation_unguard(memory->pages);
     munmap(memory->pages, memory->size);
     close_file(memory);
     memory->pages = NULL;

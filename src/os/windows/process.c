@@ -62,6 +62,11 @@ int gf_last_errno(void)
     }
 }
 
+void gf_process_before_exit(void (*handler)(void))
+{
+    (void)handler;
+}
+
 unsigned gf_process_id(void)
 {
     return GetCurrentProcessId();

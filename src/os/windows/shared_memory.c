@@ -1,5 +1,5 @@
 /* A path is the name of a section. The claim on it is an event with a name like it, which lives as
- * long as the claimant's handle does. */
+ * long as the claimant's handle does. The creator's sign of life is another. */
 #include "os/shared_memory.h"
 #include "os/windows/win32.h"
 
@@ -7,16 +7,23 @@
 #include <string.h>
 
 #define CLAIM_SUFFIX ".claim"
+#define LIFE_SUFFIX ".alive"
 
-typedef struct claim_name {
+typedef struct event_name {
     char text[sizeof((gf_shared_memory){0}.path) + sizeof CLAIM_SUFFIX];
-} claim_name;
+} event_name;
 
-static claim_name claim_on(const char *path)
+static event_name name_of(const char *path, const char *suffix)
 {
-    claim_name name;
-    snprintf(name.text, sizeof name.text, "%s" CLAIM_SUFFIX, path);
+    event_name name;
+    snprintf(name.text, sizeof name.text, "%s%s", path, suffix);
     return name;
+}
+
+static bool exists(event_name name)
+{
+    HANDLE event = OpenEventA(SYNCHRONIZE, FALSE, name.text);
+    return event ? CloseHandle(event) : GetLastError() != ERROR_FILE_NOT_FOUND;
 }
 
 int gf_shared_memory_create(const char *path, size_t size, gf_shared_memory *memory)
@@ -39,10 +46,13 @@ int gf_shared_memory_create(const char *path, size_t size, gf_shared_memory *mem
     int error = memory->pages ? 0 : gf_last_errno();
     if (error && section)
         CloseHandle(section);
+    if (!error)
+        memory->sign_of_life =
+            (intptr_t)CreateEventA(NULL, TRUE, FALSE, name_of(memory->path, LIFE_SUFFIX).text);
     return error;
 }
 
-int gf_shared_memory_open(const char *path, gf_shared_memory *memory)
+int gf_shared_memory_open(const char *path, bool claims, gf_shared_memory *memory)
 {
     if (strlen(path) >= sizeof memory->path)
         return ENAMETOOLONG;
@@ -50,9 +60,11 @@ int gf_shared_memory_open(const char *path, gf_shared_memory *memory)
     if (!section)
         return gf_last_errno();
     SetLastError(0);
-    HANDLE claim = CreateEventA(NULL, TRUE, FALSE, claim_on(path).text);
+    HANDLE claim =
+        CreateEventA(NULL, TRUE, FALSE, claims ? name_of(path, CLAIM_SUFFIX).text : NULL);
     bool taken = claim && GetLastError() == ERROR_ALREADY_EXISTS;
     *memory = (gf_shared_memory){.handle = (intptr_t)claim};
+    snprintf(memory->path, sizeof memory->path, "%s", path);
     if (claim && !taken)
         memory->pages = MapViewOfFile(section, FILE_MAP_WRITE, 0, 0, 0);
     int error = memory->pages ? 0 : taken ? EBUSY : gf_last_errno();
@@ -67,8 +79,12 @@ int gf_shared_memory_open(const char *path, gf_shared_memory *memory)
 
 bool gf_shared_memory_is_claimed(const gf_shared_memory *memory)
 {
-    HANDLE claim = OpenEventA(SYNCHRONIZE, FALSE, claim_on(memory->path).text);
-    return claim ? CloseHandle(claim) : GetLastError() != ERROR_FILE_NOT_FOUND;
+    return exists(name_of(memory->path, CLAIM_SUFFIX));
+}
+
+bool gf_shared_memory_is_abandoned(const gf_shared_memory *memory)
+{
+    return !exists(name_of(memory->path, LIFE_SUFFIX));
 }
 
 void gf_shared_memory_close(gf_shared_memory *memory)
@@ -77,5 +93,7 @@ void gf_shared_memory_close(gf_shared_memory *memory)
         return;
     UnmapViewOfFile(memory->pages);
     CloseHandle((HANDLE)memory->handle);
+    if (memory->sign_of_life)
+        CloseHandle((HANDLE)memory->sign_of_life);
     memory->pages = NULL;
 }

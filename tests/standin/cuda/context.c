@@ -128,6 +128,15 @@ static void reset(void)
     standin.lost = false;
 }
 
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *active)
+{
+    (void)device;
+    BEGIN(CALL_ANYWHERE);
+    *flags = 0;
+    *active = primary.active;
+    return end_call(CUDA_SUCCESS);
+}
+
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)
 {
     (void)device;
@@ -250,5 +259,11 @@ static size_t pinned_bytes(void)
     return bytes;
 }
 
+static size_t device_waits(void)
+{
+    LOCKED(size_t count = standin.device_waits);
+    return count;
+}
+
 const cuda_standin_control cuda_standin = {set_fault_source, refuse_pinning, lose_device,
-                                           live_objects, pinned_bytes};
+                                           live_objects,     pinned_bytes,   device_waits};

@@ -17,6 +17,7 @@ typedef struct cuda_standin_control {
     void (*lose_device)(void);
     size_t (*live_objects)(void); /* allocations, registrations, streams, events and references */
     size_t (*pinned_bytes)(void);
+    size_t (*device_waits)(void); /* calls so far that waited for the whole device */
 } cuda_standin_control;
 
 #endif

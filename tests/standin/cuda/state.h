@@ -22,6 +22,7 @@ extern struct standin_state {
     bool refuses_pinning;
     size_t live_objects;
     size_t pinned_bytes;
+    size_t device_waits;
 } standin;
 
 extern struct CUctx_st *const primary_context;

@@ -155,6 +155,7 @@ CUresult wait_for_stream(CUstream stream)
 
 void wait_for_device(void)
 {
+    standin.device_waits++;
     while (commands_left > 0 && !standin.exiting)
         pthread_cond_wait(&standin.changed, &standin.lock);
 }

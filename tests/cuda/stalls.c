@@ -1,0 +1,93 @@
+/* Calls that must not wait for the application's kernels, for which a held stream stands in. */
+#include "rigs/cuda.h"
+#include "support/fixture.h"
+
+#include <gpuferry/pieces.h>
+
+#include <string.h>
+
+CHILD(copy_first_beside_a_held_stream)
+{
+    unsigned char *memory = cuda_alloc(MIB);
+    const unsigned char *source = new_random_host(MIB, 1);
+    unsigned char *back = new_pageable(MIB);
+    ferry_context *attached = NULL;
+    ferry_buffer *buffer = NULL;
+    app->hold(5);
+    assert_ok(ferry_cuda_memcpy(memory, source, MIB));
+    assert_ok(ferry_cuda_memcpy_async(back, memory, MIB / 2, cuda_streams[1], NULL));
+    assert_ok(ferry_cuda_attach(NULL, cuda_streams[1], NULL, &attached));
+    assert_ok(ferry_cuda_buffer_wrap(attached, memory, MIB, &buffer));
+    assert_lands(download(back + MIB / 2, buffer, MIB / 2, MIB / 2, NULL));
+    assert_same(back, source, MIB);
+    app->release(5);
+    ferry_buffer_release(buffer);
+    assert_ok(ferry_close(attached));
+}
+
+TEST(a_first_flat_copy_waits_for_no_other_stream)
+{
+    if (rig_is_hardware)
+        skip_because("streams share hardware queues; benchmarks/stalls.c shows this on a GPU");
+    assert_int_equal(run_in_child("copy_first_beside_a_held_stream"), 0);
+}
+
+TEST(rows_and_many_streams_are_right_before_the_kernels_have_loaded)
+{
+    ferry_context *attached = NULL;
+    ferry_buffer *buffer = NULL;
+    unsigned char *memory = cuda_alloc(8 * MIB);
+    const unsigned char *source = new_random_host(8 * MIB, 1);
+    unsigned char *back = new_pageable(8 * MIB);
+    ferry_strides rows = {
+        .struct_size = sizeof rows, .width = 1001, .height = 3000, .buffer_row_pitch = 2048};
+    assert_ok(ferry_cuda_attach(NULL, cuda_streams[1], NULL, &attached));
+    assert_ok(ferry_cuda_buffer_wrap(attached, memory, 8 * MIB, &buffer));
+    assert_ok(ferry_upload_strided(buffer, 0, source, &rows, NULL, NULL));
+    assert_ok(ferry_download_strided(back, buffer, 0, &rows, NULL, NULL));
+    ferry_buffer_release(buffer);
+    assert_ok(ferry_close(attached));
+    assert_same(back, source, 1001 * 3000);
+
+    for (size_t i = 0; i < 8; i++) {
+        CUstream stream = cuda_streams[1 + i];
+        assert_ok(ferry_cuda_memcpy_async(memory + i * MIB, source + i * MIB, MIB, stream, NULL));
+        assert_ok(ferry_cuda_memcpy_async(back + i * MIB, memory + i * MIB, MIB, stream, NULL));
+    }
+    assert_int_equal(cu.CtxSynchronize(), CUDA_SUCCESS);
+    assert_same(back, source, 8 * MIB);
+}
+
+TEST(releases_make_no_call_that_waits_for_the_device)
+{
+    if (!cuda_standin_controls)
+        skip_because("only the stand-in counts such calls");
+    ferry_image_info info = {.struct_size = sizeof info, .format = FERRY_FORMAT_R8, .width = 64};
+    size_t waits = cuda_standin_controls->device_waits();
+    size_t objects = 0;
+    for (int round = 0; round < 50; round++) {
+        ferry_buffer *buffer = NULL;
+        void *pinned = NULL;
+        assert_ok(ferry_buffer_create(context, MIB - (size_t)round, &buffer));
+        assert_int_equal(ferry_buffer_size(buffer), MIB - (size_t)round);
+        assert_ok(ferry_host_alloc(context, MIB, &pinned));
+        ferry_buffer_release(buffer);
+        assert_ok(ferry_host_free(context, pinned));
+        objects = round ? objects : app->live_objects();
+    }
+    assert_int_equal(app->live_objects(), objects);
+    ferry_image *image = NULL;
+    assert_ok(ferry_image_create(context, &info, &image));
+    ferry_image_release(image);
+    sleep_ms(20);
+    assert_int_equal(cuda_standin_controls->device_waits(), waits);
+}
+
+TEST(memory_that_a_kernel_may_still_use_is_not_handed_out_again)
+{
+    ferry_buffer *first = NULL;
+    assert_ok(ferry_buffer_create(context, MIB, &first));
+    void *address = ferry_cuda_buffer_handle(first);
+    ferry_buffer_release(first);
+    assert_ptr_not_equal(ferry_cuda_buffer_handle(new_buffer(MIB)), address);
+}
