@@ -1,6 +1,6 @@
 /* How long first copies, and launches after releases, take beside a CUDA kernel of 1.5 s. */
 #include "../examples/check.h"
-#include "backends/cuda/api.h"
+#include "cuda_api.h"
 #include "support/timing.h"
 
 #include <gpuferry/cuda.h>

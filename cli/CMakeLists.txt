@@ -2,12 +2,12 @@ find_sources(sources *.c */*.c)
 add_executable(gpuferry_cli ${sources})
 set_target_properties(gpuferry_cli PROPERTIES
   OUTPUT_NAME gpuferry RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-# From src/ it takes only the declarations of CUDA's own API.
-target_include_directories(gpuferry_cli PRIVATE . ${PROJECT_SOURCE_DIR}/src/backends/cuda)
+
+target_include_directories(gpuferry_cli PRIVATE . ${PROJECT_SOURCE_DIR}/drivers)
 target_link_libraries(gpuferry_cli PRIVATE gpuferry Threads::Threads m ${CMAKE_DL_LIBS})
 
-embed(gpuferry_cli workloads_ptx native/kernels/workloads.ptx)
-embed(gpuferry_cli workloads_cl native/kernels/workloads.cl)
+embed(gpuferry_cli workloads_ptx baselines/kernels/workloads.ptx)
+embed(gpuferry_cli workloads_cl baselines/kernels/workloads.cl)
 
 file(RELATIVE_PATH library_from_command ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(gpuferry_cli PROPERTIES
@@ -19,7 +19,7 @@ if(GPUFERRY_OPENCL_HEADERS)
   target_include_directories(gpuferry_cli SYSTEM PRIVATE ${GPUFERRY_OPENCL_HEADERS})
 endif()
 
-file(GLOB apis CONFIGURE_DEPENDS native/*.cmake)
+file(GLOB apis CONFIGURE_DEPENDS baselines/*.cmake)
 foreach(api ${apis})
   include(${api})
 endforeach()

@@ -1,6 +1,6 @@
 # It carries its own copy of the library, so that it loads from wherever it is.
 add_library(gpuferry_preload MODULE lookup.c hooks.c takeover.c)
-target_include_directories(gpuferry_preload PRIVATE ${PROJECT_SOURCE_DIR}/src/backends/cuda)
+target_include_directories(gpuferry_preload PRIVATE ${PROJECT_SOURCE_DIR}/drivers)
 target_link_libraries(gpuferry_preload PRIVATE gpuferry_static)
 target_link_options(gpuferry_preload PRIVATE LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-functions)
 set_target_properties(gpuferry_preload PROPERTIES

@@ -3,7 +3,7 @@
 #ifndef PRELOAD_H
 #define PRELOAD_H
 
-#include "api.h"
+#include "cuda_api.h"
 #include "tally.h"
 
 #include <stdbool.h>

@@ -1,7 +1,7 @@
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 find_path(CMOCKA_HEADERS cmocka.h REQUIRED)
 include_directories(SYSTEM ${CMOCKA_HEADERS})
-include_directories(. ${PROJECT_SOURCE_DIR}/src)
+include_directories(. ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/drivers)
 
 # Adds the C files that match the patterns to a target.
 function(add_sources target)
@@ -75,8 +75,8 @@ set_target_properties(cuda_standin PROPERTIES
 find_library(OPENCL_LIBRARY OpenCL REQUIRED)
 add_library(test_rigs OBJECT support/fixture.c)
 add_sources(test_rigs rigs/*.c standin/owned/*.c)
-embed(test_rigs workloads_ptx ../cli/native/kernels/workloads.ptx)
-embed(test_rigs workloads_cl ../cli/native/kernels/workloads.cl)
+embed(test_rigs workloads_ptx ../cli/baselines/kernels/workloads.ptx)
+embed(test_rigs workloads_cl ../cli/baselines/kernels/workloads.cl)
 target_link_libraries(test_rigs PUBLIC test_support ${OPENCL_LIBRARY})
 
 foreach(folder conformance faults cuda opencl)

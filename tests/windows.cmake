@@ -1,6 +1,6 @@
 # The tests of a Windows build. They run under Wine when it is CMAKE_CROSSCOMPILING_EMULATOR.
 add_library(test_rigs OBJECT support/fixture.c rigs/rig.c rigs/cuda.c)
-embed(test_rigs workloads_ptx ../cli/native/kernels/workloads.ptx)
+embed(test_rigs workloads_ptx ../cli/baselines/kernels/workloads.ptx)
 add_sources(test_rigs rigs/d3d/*.c)
 target_link_libraries(test_rigs PUBLIC test_support d3d9 d3d11 d3d12 d3dcompiler dxgi opengl32)
 

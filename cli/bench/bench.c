@@ -1,4 +1,4 @@
-#include "bench/contest.h"
+#include "bench/comparison.h"
 #include "bench/readback.h"
 #include "bench/sweep.h"
 #include "commands.h"
@@ -37,10 +37,10 @@ static const char usage[] =
 static const struct {
     char letter;
     size_t host_copies; /* of the largest size */
-    void (*hold)(contests *all);
-} comparisons[] = {
-    {'I', 2, contests_inline},  {'P', 1, contests_pieces},  {'L', 6, contests_pipeline},
-    {'S', 4, contests_sharing}, {'T', 1, contests_tracing},
+    void (*hold)(comparisons *all);
+} parts[] = {
+    {'I', 2, comparisons_inline},  {'P', 1, comparisons_pieces},  {'L', 6, comparisons_pipeline},
+    {'S', 4, comparisons_sharing}, {'T', 1, comparisons_tracing},
 };
 
 /* The options of each kind of run, by their letters. */
@@ -74,8 +74,8 @@ static void add_size(sweep_plan *plan, size_t size)
 static bool wants_comparisons(const request *asked)
 {
     bool wanted = false;
-    for (size_t i = 0; i < COUNT(comparisons); i++)
-        wanted |= asked->given[(int)comparisons[i].letter];
+    for (size_t i = 0; i < COUNT(parts); i++)
+        wanted |= asked->given[(int)parts[i].letter];
     return wanted;
 }
 
@@ -189,27 +189,27 @@ static void fill_in_defaults(sweep_plan *plan, bool quick, const session *open)
 
 static void compare(const request *asked, const sweep_plan *plan)
 {
-    static contests all;
+    static comparisons all;
     session open = session_open(asked->device);
     size_t largest = plan->size_count > 0 ? plan->sizes[plan->size_count - 1] : 0;
-    for (size_t i = 0; i < COUNT(comparisons); i++) {
-        if (asked->given[(int)comparisons[i].letter])
-            largest = session_fit_size(&open, "--sizes", largest, comparisons[i].host_copies);
+    for (size_t i = 0; i < COUNT(parts); i++) {
+        if (asked->given[(int)parts[i].letter])
+            largest = session_fit_size(&open, "--sizes", largest, parts[i].host_copies);
     }
     all.open = &open;
     all.rounds = plan->rounds ? plan->rounds : 5;
     all.sizes = plan->size_count > 0 ? plan->sizes : &largest;
     all.size_count = MAX(plan->size_count, 1);
     all.trace_path = asked->trace;
-    for (size_t i = 0; i < COUNT(comparisons); i++) {
-        if (asked->given[(int)comparisons[i].letter])
-            comparisons[i].hold(&all);
+    for (size_t i = 0; i < COUNT(parts); i++) {
+        if (asked->given[(int)parts[i].letter])
+            parts[i].hold(&all);
     }
     session_close(&open);
     if (asked->json)
-        contests_print_json(&all);
+        comparisons_print_json(&all);
     else
-        contests_print_table(&all);
+        comparisons_print_table(&all);
 }
 
 int bench_command(int argc, char **argv)

@@ -1,61 +1,63 @@
 /* `gpuferry bench --inline`: stream-ordered copies of pageable memory, beside the pinned limit. */
-#include "bench/contest.h"
-#include "native/kernels.h"
+#include "baselines/kernels.h"
+#include "bench/comparison.h"
 #include "support/failure.h"
 
 #define LARGEST_PINNED ((size_t)1 << 30) /* pinning takes long, and more goes no faster */
 
-static const native_kernels *kernels_of(const entrant *self)
+static const native_kernels *kernels_of(const timed_method *self)
 {
-    return self->cargo->open->native->kernels;
+    return self->test_data->open->native->kernels;
 }
 
 /* As an application would: for the stream, and not for the ticket. */
-static void await_stream_of(entrant *self)
+static void await_stream_of(timed_method *self)
 {
-    await_stream(kernels_of(self), (int)self->cargo->direction);
+    await_stream(kernels_of(self), (int)self->test_data->direction);
 }
 
-static void settle(entrant *self)
+static void settle(timed_method *self)
 {
     must(ferry_wait(self->ticket, FERRY_FOREVER));
 }
 
-static bool start_held(entrant *self)
+static bool start_held(timed_method *self)
 {
     const native_kernels *kernels = kernels_of(self);
     if (!kernels->hold)
         return false;
-    kernels->hold((int)self->cargo->direction);
+    kernels->hold((int)self->test_data->direction);
     start_by_gpuferry(self);
     kernels->release();
     return true;
 }
 
-void contests_inline(contests *all)
+void comparisons_inline(comparisons *all)
 {
     const native_kernels *kernels = session_kernels(all->open, "--inline");
     for (size_t i = 0; i < all->size_count; i++) {
         size_t size = all->sizes[i];
-        cargo *pageable = cargo_create_flat(all->open, size, HOST_PAGEABLE, DOWNLOAD);
-        cargo *pinned =
-            cargo_create_flat(all->open, MIN(size, LARGEST_PINNED), HOST_PINNED, DOWNLOAD);
+        test_data *pageable = test_data_create_flat(all->open, size, HOST_PAGEABLE, DOWNLOAD);
+        test_data *pinned =
+            test_data_create_flat(all->open, MIN(size, LARGEST_PINNED), HOST_PINNED, DOWNLOAD);
         for (direction way = DOWNLOAD; way <= UPLOAD; way++) {
             if (way != pageable->direction) {
-                cargo_turn(pageable, way);
-                cargo_turn(pinned, way);
+                test_data_turn(pageable, way);
+                test_data_turn(pinned, way);
             }
             ferry_queue *queue = kernels->queue(all->open->context, (int)way, FERRY_QUEUE_INLINE);
-            entrant ours = {"gpuferry", 0,     NULL, start_by_gpuferry, await_stream_of, settle,
-                            pageable,   queue, 0};
-            entrant entrants[] = {
-                ours, ours, {"pinned", .start = start_by_driver, .cargo = pinned}};
-            entrants[1].method = "gpuferry, held stream";
-            entrants[1].start = start_held;
-            contest_hold(all, "inline", direction_name(way), "Inline", entrants, COUNT(entrants));
+            timed_method ours = {
+                "gpuferry", 0,     NULL, start_by_gpuferry, await_stream_of, settle,
+                pageable,   queue, 0};
+            timed_method timed_methods[] = {
+                ours, ours, {"pinned", .start = start_by_driver, .test_data = pinned}};
+            timed_methods[1].method = "gpuferry, held stream";
+            timed_methods[1].start = start_held;
+            compare_methods(all, "inline", direction_name(way), "Inline", timed_methods,
+                            COUNT(timed_methods));
             ferry_queue_release(queue);
         }
-        cargo_destroy(pageable);
-        cargo_destroy(pinned);
+        test_data_destroy(pageable);
+        test_data_destroy(pinned);
     }
 }

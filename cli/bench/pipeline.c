@@ -1,7 +1,7 @@
 /* `gpuferry bench --pipeline`: upload, kernel and download side by side, beside each stage alone
  * and beside the three in turn. The kernel is made to last as long as a pinned upload. */
-#include "bench/contest.h"
-#include "native/load.h"
+#include "baselines/load.h"
+#include "bench/comparison.h"
 #include "support/failure.h"
 #include "support/pattern.h"
 #include "support/timing.h"
@@ -11,7 +11,7 @@
 #include <stdlib.h>
 
 typedef struct both_ways {
-    cargo *loads[2];
+    test_data *loads[2];
     ferry_queue *const *queues;
 } both_ways;
 
@@ -35,7 +35,7 @@ static int launch_chunk(const ferry_chunk *chunk, void *user_data)
     return 0;
 }
 
-static bool start_pipeline(entrant *self)
+static bool start_pipeline(timed_method *self)
 {
     const job *work = self->state;
     must(ferry_pipeline_run(work->pipeline, work->output, work->input, work->size / 4, NULL,
@@ -43,19 +43,19 @@ static bool start_pipeline(entrant *self)
     return true;
 }
 
-static bool start_kernel(entrant *self)
+static bool start_kernel(timed_method *self)
 {
     const job *work = self->state;
     work->kernels->launch(work->kernels->stream(KERNEL_STREAM), &work->launch);
     return true;
 }
 
-static void finish_kernel(entrant *self)
+static void finish_kernel(timed_method *self)
 {
     await_stream(((job *)self->state)->kernels, KERNEL_STREAM);
 }
 
-static bool start_in_turn(entrant *self)
+static bool start_in_turn(timed_method *self)
 {
     const job *work = self->state;
     const native_api *native = work->open->native;
@@ -67,7 +67,7 @@ static bool start_in_turn(entrant *self)
     return true;
 }
 
-static void check_output(entrant *self)
+static void check_output(timed_method *self)
 {
     const job *work = self->state;
     for (size_t i = 0; i < work->size / 4; i++)
@@ -76,33 +76,33 @@ static void check_output(entrant *self)
         die("wrong results by the method \"%s\"", self->method);
 }
 
-static bool start_both(entrant *self)
+static bool start_both(timed_method *self)
 {
     const both_ways *pair = self->state;
     ferry_ticket tickets[2];
     for (direction way = DOWNLOAD; way <= UPLOAD; way++)
-        tickets[way] = cargo_submit(pair->loads[way], pair->queues[way]);
+        tickets[way] = test_data_submit(pair->loads[way], pair->queues[way]);
     ferry_copy_options options = {
         .struct_size = sizeof options, .after = tickets, .after_count = 2};
     must(ferry_join(pair->loads[0]->open->context, &options, &self->ticket));
     return true;
 }
 
-static void check_both(entrant *self)
+static void check_both(timed_method *self)
 {
     for (direction way = DOWNLOAD; way <= UPLOAD; way++)
-        cargo_check(((both_ways *)self->state)->loads[way], self->method);
+        test_data_check(((both_ways *)self->state)->loads[way], self->method);
 }
 
-static double time_upload(const cargo *pinned)
+static double time_upload(const test_data *pinned)
 {
     double seconds[3];
     for (size_t i = 0; i < COUNT(seconds); i++) {
         double start = wall_clock();
-        must(ferry_wait(cargo_submit(pinned, NULL), FERRY_FOREVER));
+        must(ferry_wait(test_data_submit(pinned, NULL), FERRY_FOREVER));
         seconds[i] = wall_clock() - start;
     }
-    cargo_check(pinned, "pinned");
+    test_data_check(pinned, "pinned");
     return median(seconds, COUNT(seconds));
 }
 
@@ -125,27 +125,27 @@ static void prepare(job *work, double kernel_seconds)
     pattern_consume(work->output, work->size, 0);
 }
 
-static void compare(contests *all, size_t size, ferry_queue *const queues[2])
+static void compare(comparisons *all, size_t size, ferry_queue *const queues[2])
 {
     job work = {all->open, session_kernels(all->open, "--pipeline"), .size = size};
     both_ways pageable = {.queues = queues};
     both_ways pinned = {.queues = queues};
     for (direction way = DOWNLOAD; way <= UPLOAD; way++) {
-        pageable.loads[way] = cargo_create_flat(all->open, size, HOST_PAGEABLE, way);
-        pinned.loads[way] = cargo_create_flat(all->open, size, HOST_PINNED_BY_FERRY, way);
+        pageable.loads[way] = test_data_create_flat(all->open, size, HOST_PAGEABLE, way);
+        pinned.loads[way] = test_data_create_flat(all->open, size, HOST_PINNED_BY_FERRY, way);
     }
     prepare(&work, time_upload(pinned.loads[UPLOAD]));
-    entrant entrants[] = {
+    timed_method timed_methods[] = {
         {"gpuferry", size, .start = start_pipeline, .after = check_output, .state = &work},
         {"kernel alone", size, .start = start_kernel, .finish = finish_kernel, .state = &work},
         {"both copies", size, .start = start_both, .after = check_both, .state = &pageable},
         {"both copies, pinned", size, .start = start_both, .after = check_both, .state = &pinned},
         {"driver, in turn", size, .start = start_in_turn, .after = check_output, .state = &work},
     };
-    contest_hold(all, "pipeline", NULL, "Pipeline", entrants, COUNT(entrants));
+    compare_methods(all, "pipeline", NULL, "Pipeline", timed_methods, COUNT(timed_methods));
     for (direction way = DOWNLOAD; way <= UPLOAD; way++) {
-        cargo_destroy(pageable.loads[way]);
-        cargo_destroy(pinned.loads[way]);
+        test_data_destroy(pageable.loads[way]);
+        test_data_destroy(pinned.loads[way]);
     }
     ferry_pipeline_release(work.pipeline);
     ferry_buffer_release(work.buffer);
@@ -153,7 +153,7 @@ static void compare(contests *all, size_t size, ferry_queue *const queues[2])
     free(work.output);
 }
 
-void contests_pipeline(contests *all)
+void comparisons_pipeline(comparisons *all)
 {
     ferry_queue *queues[2];
     for (size_t i = 0; i < COUNT(queues); i++)

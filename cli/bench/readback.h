@@ -2,7 +2,7 @@
 #ifndef CLI_READBACK_H
 #define CLI_READBACK_H
 
-#include "native/native.h"
+#include "baselines/native.h"
 
 #define MOST_READBACK_METHODS 6
 #define MOST_READBACK_DEVICES 8

@@ -1,8 +1,8 @@
 /* Methods take turns in bursts. Every frame has a colour of its own, and is sampled as it arrives.
  * Whole frames are checked off the clock: all of a first burst, and what later ones leave behind.
  */
+#include "baselines/frames.h"
 #include "bench/readback.h"
-#include "native/frames.h"
 #include "support/failure.h"
 #include "support/progress.h"
 #include "support/system.h"

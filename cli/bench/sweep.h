@@ -2,7 +2,7 @@
 #ifndef CLI_SWEEP_H
 #define CLI_SWEEP_H
 
-#include "native/native.h"
+#include "baselines/native.h"
 
 #define MOST_SIZES 64
 

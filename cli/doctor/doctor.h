@@ -2,7 +2,7 @@
 #ifndef CLI_DOCTOR_H
 #define CLI_DOCTOR_H
 
-#include "native/native.h"
+#include "baselines/native.h"
 
 #include <gpuferry/share.h>
 

@@ -1,6 +1,6 @@
+#include "baselines/load.h"
+#include "baselines/test_data.h"
 #include "doctor/doctor.h"
-#include "native/cargo.h"
-#include "native/load.h"
 #include "overlap/overlap.h"
 #include "support/failure.h"
 #include "support/progress.h"
@@ -27,15 +27,15 @@ static const struct sample {
     {"ferry_share_allocate", FERRY_MEMORY_SHAREABLE, 0, false},
 };
 
-static double speed_of(const cargo *load, bool by_gpuferry, double *blocked_share)
+static double speed_of(const test_data *load, bool by_gpuferry, double *blocked_share)
 {
     double seconds[ROUNDS];
     double shares[ROUNDS];
     for (size_t i = 0; i < ROUNDS; i++) {
         double start = wall_clock();
-        ferry_ticket ticket = by_gpuferry ? cargo_submit(load, NULL) : 0;
+        ferry_ticket ticket = by_gpuferry ? test_data_submit(load, NULL) : 0;
         if (!by_gpuferry)
-            cargo_start_natively(load);
+            test_data_start_natively(load);
         double in_call = wall_clock() - start;
         if (by_gpuferry)
             must(ferry_wait(ticket, FERRY_FOREVER));
@@ -44,20 +44,20 @@ static double speed_of(const cargo *load, bool by_gpuferry, double *blocked_shar
         seconds[i] = wall_clock() - start;
         shares[i] = in_call / seconds[i];
     }
-    cargo_check(load, by_gpuferry ? "gpuferry" : "driver");
+    test_data_check(load, by_gpuferry ? "gpuferry" : "driver");
     if (blocked_share)
         *blocked_share = median(shares, ROUNDS);
-    return (double)cargo_bytes(load) / median(seconds, ROUNDS) / 1e9;
+    return (double)test_data_bytes(load) / median(seconds, ROUNDS) / 1e9;
 }
 
 static void examine_copies(const session *open, size_t size, device_facts *facts)
 {
-    cargo *pageable = cargo_create_flat(open, size, HOST_PAGEABLE, DOWNLOAD);
-    cargo *pinned = cargo_create_flat(open, size, HOST_PINNED, DOWNLOAD);
+    test_data *pageable = test_data_create_flat(open, size, HOST_PAGEABLE, DOWNLOAD);
+    test_data *pinned = test_data_create_flat(open, size, HOST_PINNED, DOWNLOAD);
     for (direction way = DOWNLOAD; way <= UPLOAD; way++) {
         if (way != pinned->direction) {
-            cargo_turn(pageable, way);
-            cargo_turn(pinned, way);
+            test_data_turn(pageable, way);
+            test_data_turn(pinned, way);
         }
         facts->driver_speeds[way] = speed_of(pageable, false, &facts->blocked_shares[way]);
         facts->gpuferry_speeds[way] = speed_of(pageable, true, NULL);
@@ -65,8 +65,8 @@ static void examine_copies(const session *open, size_t size, device_facts *facts
     }
     machine_read_link(facts->info.pci_address,
                       &facts->link); /* now, since an idle link slows down */
-    cargo_destroy(pageable);
-    cargo_destroy(pinned);
+    test_data_destroy(pageable);
+    test_data_destroy(pinned);
 }
 
 static void examine_overlap(const session *open, size_t size, device_facts *facts)

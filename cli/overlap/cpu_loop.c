@@ -24,7 +24,7 @@ static void step(loop *state)
     state->cursor = (state->cursor + STEP_WORDS) % (LOOP_BYTES / sizeof *words);
 }
 
-static ferry_ticket submit(const cargo *load, ferry_route route)
+static ferry_ticket submit(const test_data *load, ferry_route route)
 {
     ferry_copy_options options = {.struct_size = sizeof options, .route = route};
     ferry_ticket ticket = 0;
@@ -33,7 +33,7 @@ static ferry_ticket submit(const cargo *load, ferry_route route)
 }
 
 /* Two downloads stay queued, so that the link never rests. */
-static double speed_beside(loop *state, const cargo *load, ferry_route route)
+static double speed_beside(loop *state, const test_data *load, ferry_route route)
 {
     ferry_ticket tickets[2] = {0};
     size_t steps = 0;
@@ -52,7 +52,8 @@ static double speed_beside(loop *state, const cargo *load, ferry_route route)
     return (double)(steps * STEP_WORDS * sizeof *state->words) / seconds / 1e9;
 }
 
-void cpu_loop_measure(const cargo *pinned, const cargo *pageable, double speeds[CPU_COMPANY_COUNT])
+void cpu_loop_measure(const test_data *pinned, const test_data *pageable,
+                      double speeds[CPU_COMPANY_COUNT])
 {
     loop state = {allocate(LOOP_BYTES, 1), 0};
     pattern_fill(state.words, LOOP_BYTES, 0);
@@ -62,8 +63,8 @@ void cpu_loop_measure(const cargo *pinned, const cargo *pageable, double speeds[
         found[CPU_BESIDE_DIRECT][round] = speed_beside(&state, pinned, FERRY_ROUTE_DIRECT);
         found[CPU_BESIDE_STAGED][round] = speed_beside(&state, pageable, FERRY_ROUTE_STAGED);
     }
-    cargo_check(pinned, "direct");
-    cargo_check(pageable, "staged");
+    test_data_check(pinned, "direct");
+    test_data_check(pageable, "staged");
     for (cpu_company company = 0; company < CPU_COMPANY_COUNT; company++)
         speeds[company] = median(found[company], ROUNDS);
     free(state.words);

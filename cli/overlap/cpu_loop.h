@@ -2,9 +2,10 @@
 #ifndef CLI_CPU_LOOP_H
 #define CLI_CPU_LOOP_H
 
-#include "native/cargo.h"
+#include "baselines/test_data.h"
 #include "overlap/overlap.h"
 
-void cpu_loop_measure(const cargo *pinned, const cargo *pageable, double speeds[CPU_COMPANY_COUNT]);
+void cpu_loop_measure(const test_data *pinned, const test_data *pageable,
+                      double speeds[CPU_COMPANY_COUNT]);
 
 #endif

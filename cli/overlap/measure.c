@@ -1,5 +1,5 @@
-#include "native/cargo.h"
-#include "native/load.h"
+#include "baselines/load.h"
+#include "baselines/test_data.h"
 #include "overlap/cpu_loop.h"
 #include "overlap/overlap.h"
 #include "support/failure.h"
@@ -13,8 +13,8 @@ const char *const traffic_names[TRAFFIC_COUNT] = {"download", "upload", "both"};
 /* By direction. */
 typedef struct stage {
     const native_kernels *kernels;
-    cargo *pageable[2];
-    cargo *pinned[2];
+    test_data *pageable[2];
+    test_data *pinned[2];
     ferry_queue *free_queues[2];
     ferry_queue *serial_queues[2]; /* they follow the kernels' stream */
 } stage;
@@ -23,7 +23,7 @@ typedef struct trial {
     const kernel_load *busy;
     size_t launches;
     traffic traffic;
-    cargo *const *loads; /* or NULL, for the kernels alone */
+    test_data *const *loads; /* or NULL, for the kernels alone */
     ferry_queue *const *queues;
 } trial;
 
@@ -52,7 +52,7 @@ static ends run_trial(const trial *plan)
         load_start(plan->busy, plan->launches);
     for (direction way = DOWNLOAD; way <= UPLOAD && plan->loads; way++) {
         if (moves(plan->traffic, way))
-            tickets[way] = cargo_submit(plan->loads[way], plan->queues[way]);
+            tickets[way] = test_data_submit(plan->loads[way], plan->queues[way]);
     }
     ends found = {0};
     while (found.kernel == 0 || found.copy == 0) {
@@ -70,7 +70,7 @@ static void check(const trial *plan)
 {
     for (direction way = DOWNLOAD; way <= UPLOAD; way++) {
         if (moves(plan->traffic, way))
-            cargo_check(plan->loads[way], "gpuferry");
+            test_data_check(plan->loads[way], "gpuferry");
     }
 }
 
@@ -130,8 +130,8 @@ static stage set_up(const overlap_plan *plan, const session *open)
     for (direction way = DOWNLOAD; way <= UPLOAD; way++) {
         if (!plan->traffics[way] && !plan->traffics[TRAFFIC_BOTH])
             continue;
-        set.pageable[way] = cargo_create_flat(open, plan->size, HOST_PAGEABLE, way);
-        set.pinned[way] = cargo_create_flat(open, plan->size, HOST_PINNED_BY_FERRY, way);
+        set.pageable[way] = test_data_create_flat(open, plan->size, HOST_PAGEABLE, way);
+        set.pinned[way] = test_data_create_flat(open, plan->size, HOST_PINNED_BY_FERRY, way);
         set.serial_queues[way] = set.kernels->queue(open->context, KERNEL_STREAM, 0);
         if (plan->is_inline)
             set.free_queues[way] = set.kernels->queue(open->context, (int)way, FERRY_QUEUE_INLINE);
@@ -146,8 +146,8 @@ static void tear_down(stage *set)
     for (direction way = DOWNLOAD; way <= UPLOAD; way++) {
         if (!set->pageable[way])
             continue;
-        cargo_destroy(set->pageable[way]);
-        cargo_destroy(set->pinned[way]);
+        test_data_destroy(set->pageable[way]);
+        test_data_destroy(set->pinned[way]);
         ferry_queue_release(set->free_queues[way]);
         ferry_queue_release(set->serial_queues[way]);
     }

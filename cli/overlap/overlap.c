@@ -1,7 +1,7 @@
 #include "overlap/overlap.h"
 
+#include "baselines/load.h"
 #include "commands.h"
-#include "native/load.h"
 #include "support/arguments.h"
 #include "support/failure.h"
 #include "support/json.h"

@@ -3,7 +3,7 @@
 #ifndef CLI_OVERLAP_H
 #define CLI_OVERLAP_H
 
-#include "native/kernels.h"
+#include "baselines/kernels.h"
 
 typedef enum traffic {
     TRAFFIC_DOWNLOAD = DOWNLOAD,

@@ -1,4 +1,4 @@
-#include "native/load.h"
+#include "baselines/load.h"
 #include "overlap/overlap.h"
 #include "support/failure.h"
 #include "support/json.h"

@@ -1,7 +1,7 @@
 #include "stream/stream.h"
 
+#include "baselines/test_data.h"
 #include "commands.h"
-#include "native/cargo.h"
 #include "support/arguments.h"
 #include "support/failure.h"
 #include "support/json.h"
@@ -129,18 +129,18 @@ static request read_options(int argc, char **argv, stream_plan *plan)
 
 static double time_link(const stream_plan *plan)
 {
-    cargo *pinned =
-        cargo_create_flat(plan->open, MIN(plan->order.size, 128 * MIB), HOST_PINNED, UPLOAD);
+    test_data *pinned =
+        test_data_create_flat(plan->open, MIN(plan->order.size, 128 * MIB), HOST_PINNED, UPLOAD);
     double seconds[5];
     for (size_t i = 0; i < COUNT(seconds); i++) {
         double start = wall_clock();
-        cargo_start_natively(pinned);
+        test_data_start_natively(pinned);
         plan->open->native->finish();
         seconds[i] = wall_clock() - start;
     }
-    double rate = (double)cargo_bytes(pinned) / median(seconds, COUNT(seconds));
-    cargo_check(pinned, "pinned");
-    cargo_destroy(pinned);
+    double rate = (double)test_data_bytes(pinned) / median(seconds, COUNT(seconds));
+    test_data_check(pinned, "pinned");
+    test_data_destroy(pinned);
     return rate;
 }
 

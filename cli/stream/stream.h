@@ -2,7 +2,7 @@
 #ifndef CLI_STREAM_H
 #define CLI_STREAM_H
 
-#include "native/load.h"
+#include "baselines/load.h"
 
 #include <gpuferry/ring.h>
 

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from . import _devices, _moves, _native, _tree
 from ._batch import Batch
 from ._boxes import in_device_order, is_nested
-from ._future import Future, take_off
+from ._future import Future, begin
 from ._moves import Move
 from ._sources import has_buffer, is_array, is_tensor, torch_stream, view_of
 from ._view import View
@@ -57,9 +57,9 @@ def _fetch_tensor(tensor: Any) -> Any:
         while not _native.wait(tickets[0], 0.05):
             pass
     except BaseException:
-        flight = take_off()
-        flight.tickets, flight.kept = tickets, [tensor.untyped_storage(), result]
-        flight.abandon()
+        pending = begin()
+        pending.tickets, pending.kept = tickets, [tensor.untyped_storage(), result]
+        pending.abandon()
         raise
     return result
 

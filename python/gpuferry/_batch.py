@@ -9,7 +9,7 @@ import numpy as np
 from . import _native
 from ._boxes import boxes, in_device_order, is_nested
 from ._devices import Device
-from ._future import Flight, take_off
+from ._future import Pending, begin
 from ._view import View, host_scratch
 
 
@@ -76,30 +76,30 @@ class Batch:
         _, found = self._groups.setdefault((device.device, device.stream, upload), (device, []))
         found += boxes(device, host)
 
-    def submit(self, device_fence: bool = False) -> Flight:
+    def submit(self, device_fence: bool = False) -> Pending:
         for step in self._before:
             step()
         device_fence = device_fence and all(device.is_cuda for device, _, _ in self._groups)
-        flight = take_off()
-        flight.kept = self._kept
+        pending = begin()
+        pending.kept = self._kept
         try:
             for (device, stream, upload), (view, found) in self._groups.items():
                 queue = device.queue(stream, "events" if device_fence else "following")
                 event = device.fencing[0] if device_fence else 0
-                _native.submit(device.context, queue, upload, found, flight.tickets, event)
+                _native.submit(device.context, queue, upload, found, pending.tickets, event)
                 if device_fence:
-                    flight.fences.append((view, flight.tickets[-1]))
+                    pending.fences.append((view, pending.tickets[-1]))
         except BaseException:
-            flight.abandon()
+            pending.abandon()
             raise
-        flight.landing = self._after
-        return flight
+        pending.on_end = self._after
+        return pending
 
     def run(self) -> None:
-        flight = self.submit()
+        pending = self.submit()
         try:
-            flight.wait()
+            pending.wait()
         finally:
-            flight.abandon()
-        if flight.error:
-            raise flight.error
+            pending.abandon()
+        if pending.error:
+            raise pending.error

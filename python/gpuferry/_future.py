@@ -21,10 +21,10 @@ _SLICE = 0.05  # seconds in the library between looks at Ctrl-C
 
 
 @dataclass(eq=False)
-class Flight:
+class Pending:
     tickets: list[int] = field(default_factory=list)
     kept: list[object] = field(default_factory=list)
-    landing: list[Callable[[], object]] = field(default_factory=list)  # host work for afterwards
+    on_end: list[Callable[[], object]] = field(default_factory=list)  # host work for afterwards
     fences: list[tuple[View, int]] = field(default_factory=list)  # tickets that a stream can await
     error: Exception | None = None
     _lock: threading.Lock = field(default_factory=threading.Lock)
@@ -45,34 +45,34 @@ class Flight:
                 if self.tickets[-1:] == last:
                     self.tickets.pop()
         with self._lock:
-            while self.landing and not self.error:
-                self.landing[-1]()
-                self.landing.pop()
-            self.landing, self.kept, self.fences = [], [], []
-            _flying.discard(self)
+            while self.on_end and not self.error:
+                self.on_end[-1]()
+                self.on_end.pop()
+            self.on_end, self.kept, self.fences = [], [], []
+            _unfinished.discard(self)
         return True
 
     def abandon(self) -> None:
         """Nobody will wait for it, so a thread does."""
-        if self in _flying:
+        if self in _unfinished:
             with contextlib.suppress(RuntimeError):  # at exit, which has waited already
                 threading.Thread(target=self.wait, name="gpuferry", daemon=True).start()
 
 
-_flying: set[Flight] = set()
-os.register_at_fork(after_in_child=_flying.clear)
+_unfinished: set[Pending] = set()
+os.register_at_fork(after_in_child=_unfinished.clear)
 
 
-def take_off() -> Flight:
-    flight = Flight()
-    _flying.add(flight)
-    return flight
+def begin() -> Pending:
+    pending = Pending()
+    _unfinished.add(pending)
+    return pending
 
 
 @atexit.register
 def _land_all() -> None:
-    for flight in list(_flying):
-        flight.wait()
+    for pending in list(_unfinished):
+        pending.wait()
 
 
 async def _until_ended(ticket: int) -> None:
@@ -97,23 +97,23 @@ class Future(Generic[T]):
     It keeps its arrays alive, and the transfer goes on if it is dropped.
     """
 
-    def __init__(self, flight: Flight, value: T) -> None:
-        self._flight = flight
+    def __init__(self, pending: Pending, value: T) -> None:
+        self._pending = pending
         self._value = value
 
     def __del__(self) -> None:
-        self._flight.abandon()
+        self._pending.abandon()
 
     def done(self) -> bool:
         """Whether it has ended, well or badly."""
-        return self._flight.wait(0)
+        return self._pending.wait(0)
 
     def result(self, timeout: float | None = None) -> T:
         """Waits up to `timeout` seconds, and raises TimeoutError or the transfer's failure."""
-        if not self._flight.wait(math.inf if timeout is None else timeout):
+        if not self._pending.wait(math.inf if timeout is None else timeout):
             raise TimeoutError(f"the transfer has not ended after {timeout} s")
-        if self._flight.error:
-            raise self._flight.error
+        if self._pending.error:
+            raise self._pending.error
         return self._value
 
     def fence(self) -> None:
@@ -121,7 +121,7 @@ class Future(Generic[T]):
 
         With `device_fence=True` on CUDA, only the stream waits. Otherwise this thread does.
         """
-        fences = self._flight.fences
+        fences = self._pending.fences
         if not fences:
             self.result()
         for view, ticket in fences:
@@ -130,7 +130,7 @@ class Future(Generic[T]):
 
     async def _awaited(self) -> T:
         while not self.done():
-            for ticket in self._flight.tickets[-1:]:
+            for ticket in self._pending.tickets[-1:]:
                 await _until_ended(ticket)
         return self.result()
 

@@ -1,4 +1,4 @@
-#include "core/backend.h"
+#include "backend/backend.h"
 #include "os/os.h"
 
 extern const gf_backend gf_cuda_backend;

@@ -27,8 +27,8 @@ static struct {
     atomic_bool one_too_many;
 
     alignas(GF_CACHE_LINE) gf_signal alarm;
-    atomic_uint_least64_t roused_at; /* each worker lingers from here too */
-    atomic_uint wanted;              /* workers that the latest rousing asked for */
+    atomic_uint_least64_t woken_at; /* each worker lingers from here too */
+    atomic_uint wanted;             /* workers that the latest wake asked for */
     atomic_uint size;
 
     gf_mutex membership; /* the rest */
@@ -123,12 +123,12 @@ static void spread_alarm(void)
         gf_signal_wake(&pool.alarm, (int)GF_MIN(wanted - awake, 3));
 }
 
-void gf_pool_rouse(unsigned workers)
+void gf_pool_wake(unsigned workers)
 {
     if (workers == 0)
         return;
     pool.wanted = workers;
-    pool.roused_at = gf_now();
+    pool.woken_at = gf_now();
     spread_alarm();
 }
 
@@ -152,8 +152,8 @@ static void *work(void *unused)
             continue;
         }
         uint64_t idle = gf_now() - idle_since;
-        if (idle >= LINGER && pool.roused_at > idle_since) {
-            idle_since = pool.roused_at;
+        if (idle >= LINGER && pool.woken_at > idle_since) {
+            idle_since = pool.woken_at;
             continue;
         }
         if (idle < LINGER && !is_dismissed()) {

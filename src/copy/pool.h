@@ -33,7 +33,7 @@ unsigned gf_pool_workers(void);
 unsigned gf_pool_awake(void);
 
 /* Wakes sleepers until `workers` are awake, without waiting for them. */
-void gf_pool_rouse(unsigned workers);
+void gf_pool_wake(unsigned workers);
 
 /* Has the next worker that runs out of work sleep at once. */
 void gf_pool_dismiss_one(void);

@@ -1,6 +1,6 @@
-#include "image/passage.h"
+#include "image/image_transfer.h"
 
-#include "core/engine.h"
+#include "engine/engine.h"
 
 #include <stdlib.h>
 
@@ -101,8 +101,8 @@ static ferry_status borrow(ferry_capture *capture, ferry_image *src,
         if (status != FERRY_ERROR_BUSY)
             return status;
         /* The consumer may be waiting for a frame that only this thread can land. */
-        if (gf_engine_nudge(capture->context))
-            gf_pilot_wake(capture->context);
+        if (gf_engine_poll_once(capture->context))
+            gf_progress_wake(capture->context);
         uint64_t now = gf_now();
         if (!may_free_up || now >= deadline)
             return status;

@@ -2,9 +2,9 @@
 #ifndef GF_IMAGE_HANDLE_H
 #define GF_IMAGE_HANDLE_H
 
+#include "backend/image_table.h"
 #include "copy/texels.h"
-#include "core/backend_images.h"
-#include "core/op.h"
+#include "object/op.h"
 
 struct ferry_image {
     gf_resource resource;

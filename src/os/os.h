@@ -77,7 +77,7 @@ void gf_signal_sleep(gf_signal *signal, unsigned epoch, uint64_t timeout_ns);
 void gf_signal_wake(gf_signal *signal, int threads);
 void gf_signal_wake_all(gf_signal *signal);
 /* The system's half of a wake, once the epoch has moved. */
-void gf_signal_rouse(gf_signal *signal, int threads);
+void gf_signal_wake_sleepers(gf_signal *signal, int threads);
 
 /* ---- Topology ---- */
 

@@ -14,7 +14,7 @@ void gf_signal_wake(gf_signal *signal, int threads)
 {
     atomic_fetch_add(&signal->epoch, 1);
     if (atomic_load(&signal->sleepers))
-        gf_signal_rouse(signal, threads);
+        gf_signal_wake_sleepers(signal, threads);
 }
 
 void gf_signal_wake_all(gf_signal *signal)

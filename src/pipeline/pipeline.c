@@ -1,7 +1,7 @@
 /* Making and releasing pipelines. */
 #include "pipeline/pipeline.h"
 
-#include "core/backend_streams.h"
+#include "backend/stream_table.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
  * complete, so a run that is refused halfway has touched nothing. */
 #include "pipeline/pipeline.h"
 
-#include "core/transfer.h"
+#include "transfer/route.h"
 
 #include <stdlib.h>
 
@@ -106,7 +106,7 @@ static ferry_status submit_held(const run *plan, ferry_copy_options options, gf_
     options.struct_size = sizeof options;
     options.queue = plan->pipeline->runs;
     GF_TRY(gf_op_create(plan->call, &options, NULL, 0, op));
-    (*op)->patient = true;
+    (*op)->waits_for_all = true;
     return gf_op_submit_held(*op);
 }
 

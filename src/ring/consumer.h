@@ -5,8 +5,8 @@
 #ifndef GF_CONSUMER_H
 #define GF_CONSUMER_H
 
-#include "core/backend_aperture.h"
-#include "core/op.h"
+#include "backend/aperture_table.h"
+#include "object/op.h"
 #include "ring/protocol.h"
 
 #include <gpuferry/share.h>
@@ -31,12 +31,12 @@ typedef struct gf_slot_aperture {
 } gf_slot_aperture;
 
 /* What became of one sequence. */
-typedef struct gf_fate {
+typedef struct gf_slot_result {
     uint64_t sequence;
     uint64_t position;
     uint32_t size;
     ferry_status status;
-} gf_fate;
+} gf_slot_result;
 
 struct ferry_ring {
     /* Constant. */
@@ -62,8 +62,8 @@ struct ferry_ring {
     char cause[GF_MESSAGE_MAX];
     gf_link taken; /* slots, oldest first */
     uint32_t taken_count;
-    gf_link awaited; /* slot tickets, by sequence */
-    gf_fate *fates;  /* FERRY_RING_HISTORY of them */
+    gf_link awaited;         /* slot tickets, by sequence */
+    gf_slot_result *results; /* FERRY_RING_HISTORY of them */
     ferry_ring_stats stats;
     uint64_t first_marker_at;
 
@@ -95,7 +95,7 @@ void gf_ring_window_destroy(ferry_ring *ring);
 /* Inside gf_enter(). Each field is at least as new as the one after it. */
 ferry_status gf_ring_read_record(ferry_ring *ring, uint64_t sequence, gf_record *record);
 
-/* ---- The rest run under the lock. fates.c: ---- */
+/* ---- The rest run under the lock. results.c: ---- */
 
 /* Keeps the first failure, with the cause in ferry_last_error(). */
 void gf_ring_fail(ferry_ring *ring, ferry_status status);
@@ -105,8 +105,8 @@ gf_slot *gf_ring_take(ferry_ring *ring, size_t size);
 void gf_ring_lose_until(ferry_ring *ring, uint64_t sequence);
 /* Lets tickets succeed before the slot is settled. */
 void gf_ring_lend(ferry_ring *ring, const gf_slot *slot);
-/* Inside gf_enter(), when nothing reads the slot any more. Gives its fate, which is `status` unless
- * that is FERRY_OK and the slot was overwritten. */
+/* Inside gf_enter(), when nothing reads the slot any more. Gives its result, which is `status`
+ * unless that is FERRY_OK and the slot was overwritten. */
 ferry_status gf_ring_settle(ferry_ring *ring, gf_slot *slot, ferry_status status);
 
 /* Ends the slot tickets whose outcome is known. */

@@ -1,5 +1,5 @@
+#include "base/error.h"
 #include "copy/kernels.h"
-#include "core/error.h"
 #include "ring/protocol.h"
 
 #include <errno.h>

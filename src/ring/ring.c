@@ -1,7 +1,7 @@
 /* A ring's life, and what it tells of itself. */
 #include "ring/consumer.h"
 
-#include "core/engine.h"
+#include "engine/engine.h"
 
 #include <stdlib.h>
 
@@ -31,8 +31,8 @@ static ferry_status read_options(const gf_call *call, const ferry_ring_options *
 
 static ferry_status start(gf_call *call, ferry_ring *ring)
 {
-    ring->fates = calloc(FERRY_RING_HISTORY, sizeof *ring->fates);
-    if (!ring->fates)
+    ring->results = calloc(FERRY_RING_HISTORY, sizeof *ring->results);
+    if (!ring->results)
         return gf_out_of_memory("a ring");
     GF_TRY(gf_own_queue_create(call, &ring->queue));
     GF_TRY(gf_ring_window_create(call, ring));
@@ -50,7 +50,7 @@ static void dismantle(ferry_ring *ring)
     gf_ring_window_destroy(ring);
     ferry_queue_release(ring->queue);
     gf_mutex_destroy(&ring->lock);
-    free(ring->fates);
+    free(ring->results);
     free(ring);
 }
 

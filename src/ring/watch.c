@@ -2,7 +2,7 @@
  */
 #include "ring/consumer.h"
 
-#include "core/process.h"
+#include "engine/exit.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -17,17 +17,17 @@
  * producer which runs ahead could carry past zero. */
 #define LAST_AWAITED_MARKER 0xC0000000U
 
-typedef enum hindrance {
+typedef enum wait_reason {
     NOTHING,
     APPLICATION, /* the next slot is still taken */
     PRODUCER,
     MARKER,
     DESTINATION
-} hindrance;
+} wait_reason;
 
 typedef struct watcher {
     ferry_ring *ring;
-    hindrance waiting_for;
+    wait_reason waiting_for;
     uint64_t waited;
     uint64_t stepped_at;
     uint64_t lock_checked_at;
@@ -95,7 +95,7 @@ static ferry_status note_silence(ferry_ring *ring, const gf_record *record, bool
 }
 
 /* Takes or loses the next slot, or says what hinders that. */
-static ferry_status look(watcher *state, hindrance *found)
+static ferry_status look(watcher *state, wait_reason *found)
 {
     ferry_ring *ring = state->ring;
     bool gone = producer_is_gone(state); /* first, so that its last words are read */
@@ -134,7 +134,7 @@ static ferry_status look(watcher *state, hindrance *found)
     return FERRY_OK;
 }
 
-static ferry_status check_patience(watcher *state, hindrance found)
+static ferry_status check_timeout(watcher *state, wait_reason found)
 {
     ferry_ring *ring = state->ring;
     uint64_t now = gf_now();
@@ -181,11 +181,11 @@ static bool step(watcher *state)
     count_occupancy(state);
     ferry_status status = ring->stopping ? gf_fail(FERRY_ERROR_CANCELLED, "the ring was destroyed")
                                          : gf_context_check(ring->context);
-    hindrance found = NOTHING;
+    wait_reason found = NOTHING;
     if (status == FERRY_OK && ring->failure == FERRY_OK && !ring->stream_ended)
         status = look(state, &found);
     if (status == FERRY_OK)
-        status = check_patience(state, found);
+        status = check_timeout(state, found);
     if (status != FERRY_OK)
         gf_ring_fail(ring, status);
     count_occupancy(state);

@@ -1,6 +1,6 @@
 #include "share/attach.h"
 
-#include "core/pins.h"
+#include "object/pins.h"
 
 ferry_status gf_shared_attach(gf_call *call, gf_shared *shared)
 {

@@ -2,7 +2,7 @@
 #ifndef GF_ATTACH_H
 #define GF_ATTACH_H
 
-#include "core/backend_shares.h"
+#include "backend/share_table.h"
 
 ferry_status gf_shared_attach(gf_call *call, gf_shared *shared);
 

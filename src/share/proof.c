@@ -1,6 +1,6 @@
 #include "share/proof.h"
 
-#include "core/context.h"
+#include "object/context.h"
 #include "share/attach.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "share/window.h"
 
-#include "core/transfer.h"
+#include "transfer/route.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -6,7 +6,7 @@
 #define RESERVE (64 * GF_KIB)
 
 atomic_bool gf_tracing;
-gf_signal gf_trace_news;
+gf_signal gf_trace_recorded;
 
 static gf_mutex lock = GF_MUTEX_INIT; /* innermost of all locks */
 static gf_trace_page page;
@@ -41,7 +41,7 @@ static bool append(gf_record record, const char *label)
     page.dropped += !fits;
     gf_unlock(&lock);
     if (fits && (before == 0 || (before < GF_TRACE_PAGE / 2 && before + size >= GF_TRACE_PAGE / 2)))
-        gf_signal_wake(&gf_trace_news, 1);
+        gf_signal_wake(&gf_trace_recorded, 1);
     return fits;
 }
 

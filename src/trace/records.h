@@ -28,7 +28,7 @@ typedef struct gf_trace_page {
 } gf_trace_page;
 
 /* Raised when the page gets its first record, and when it is half full. */
-extern gf_signal gf_trace_news;
+extern gf_signal gf_trace_recorded;
 
 /* Puts in an empty page, or NULL to stop recording, and gives back the one that was being filled.
  */

@@ -7,7 +7,7 @@
 
 static void release_the_stream(ferry_ticket ticket, ferry_status status, void *user_data)
 {
-    testify(ticket, status, user_data);
+    record_callback(ticket, status, user_data);
     app->release(0);
 }
 
@@ -19,7 +19,7 @@ TEST(close_cancels_what_waits_and_finishes_what_runs)
     ferry_buffer *buffer = new_buffer_holding(contents, size);
     unsigned char *spared = new_pageable(size);
     unsigned char *filled = new_pageable(size);
-    witness record = {0};
+    callback_record record = {0};
     held_ticket();
     ferry_ticket waiting = download(spared, buffer, 0, size,
                                     OPTIONS(.callback = release_the_stream, .user_data = &record));
@@ -47,16 +47,17 @@ TEST(close_waits_for_the_callback_of_what_another_thread_is_ending)
     NEEDS(hold);
     for (int round = 0; round < 6; round++) {
         reopen((ferry_open_options){.staging_bytes = MIB});
-        static witness last;
-        static witness cancelled;
+        static callback_record last;
+        static callback_record cancelled;
         last.calls = 0;
         ferry_queue *queue = new_inline_queue(0);
         ferry_buffer *buffer = new_buffer(1);
         ferry_ticket held = held_ticket();
         join(OPTIONS(.after = &held, .after_count = 1, .callback = release_the_stream,
                      .user_data = &cancelled));
-        ferry_ticket ticket = upload(
-            buffer, 0, NULL, 0, OPTIONS(.queue = queue, .callback = testify, .user_data = &last));
+        ferry_ticket ticket =
+            upload(buffer, 0, NULL, 0,
+                   OPTIONS(.queue = queue, .callback = record_callback, .user_data = &last));
         for (int i = 0; i < 500; i++) { /* which make its end take a while */
             ferry_waitable waitable = 0;
             assert_ok(ferry_ticket_waitable(ticket, &waitable));
@@ -73,12 +74,12 @@ TEST(close_waits_for_the_callback_of_what_another_thread_is_ending)
 static void try_to_close(ferry_ticket ticket, ferry_status status, void *user_data)
 {
     (void)status;
-    testify(ticket, ferry_close(context), user_data);
+    record_callback(ticket, ferry_close(context), user_data);
 }
 
 TEST(a_callback_cannot_close_its_context)
 {
-    witness record = {0};
+    callback_record record = {0};
     join(OPTIONS(.callback = try_to_close, .user_data = &record));
     await(record.calls == 1);
     assert_int_equal(record.status, FERRY_ERROR_WRONG_THREAD);
@@ -107,14 +108,14 @@ TEST(a_lost_device_fails_everything_and_can_be_closed)
     ferry_buffer *buffer = new_buffer(size);
     unsigned char *host = new_host(size);
     ferry_queue *queue = new_queue();
-    witness record = {0};
+    callback_record record = {0};
     ferry_ticket held = held_ticket();
     ferry_ticket first = download(host, buffer, 0, size, OPTIONS(.queue = queue));
     for (int i = 0; i < 500; i++)
         download(host, buffer, 0, size, OPTIONS(.queue = queue));
     ferry_ticket last = download(host, buffer, 0, size,
                                  OPTIONS(.queue = queue, .after = &held, .after_count = 1,
-                                         .callback = testify, .user_data = &record));
+                                         .callback = record_callback, .user_data = &record));
     assert_lands(first);
     app->lose_device();
 

@@ -29,7 +29,7 @@ TEST(bad_ranges_are_refused)
 TEST(bad_options_are_refused_and_no_callback_runs)
 {
     ferry_buffer *buffer = new_buffer(KIB);
-    witness record = {0};
+    callback_record record = {0};
     ferry_ticket made_up = 12345;
     const ferry_extension unknown = {.type = 0xABCD};
     const struct {
@@ -47,7 +47,7 @@ TEST(bad_options_are_refused_and_no_callback_runs)
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
         ferry_copy_options options = cases[i].options;
-        options.callback = testify;
+        options.callback = record_callback;
         options.user_data = &record;
         assert_fails(ferry_upload(buffer, 0, "text", 4, &options, NULL), cases[i].status,
                      cases[i].words);

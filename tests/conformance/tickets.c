@@ -1,4 +1,4 @@
-/* Cancelling, callbacks, failures and the ledger. */
+/* Cancelling, callbacks, failures and the ticket table. */
 #include "support/fixture.h"
 #include "support/process.h"
 
@@ -11,10 +11,10 @@ TEST(a_cancelled_transfer_touches_nothing_and_frees_its_queue)
     ferry_buffer *buffer = new_buffer_holding(new_random_host(MIB, 1), MIB);
     unsigned char *spared = new_host(MIB);
     unsigned char *filled = new_host(MIB);
-    witness record = {0};
+    callback_record record = {0};
     held_ticket();
-    ferry_ticket ticket =
-        download(spared, buffer, 0, MIB, OPTIONS(.callback = testify, .user_data = &record));
+    ferry_ticket ticket = download(spared, buffer, 0, MIB,
+                                   OPTIONS(.callback = record_callback, .user_data = &record));
     ferry_ticket next = download(filled, buffer, 0, MIB, NULL);
     assert_ok(ferry_cancel(ticket));
     assert_fails(ferry_poll(ticket), FERRY_ERROR_CANCELLED, "ferry_cancel");
@@ -52,14 +52,14 @@ TEST(a_cancel_that_races_either_spares_every_byte_or_none)
 
 TEST(each_callback_runs_once_and_before_close_returns)
 {
-    static witness records[200];
+    static callback_record records[200];
     ferry_ticket tickets[COUNT(records)];
     memset(records, 0, sizeof records);
     ferry_buffer *buffer = new_buffer(256 * KIB);
     const unsigned char *source = new_host(256 * KIB);
     for (size_t i = 0; i < COUNT(records); i++)
         tickets[i] = upload(buffer, 0, source, i * KIB,
-                            OPTIONS(.callback = testify, .user_data = &records[i]));
+                            OPTIONS(.callback = record_callback, .user_data = &records[i]));
     assert_lands(tickets[COUNT(records) / 2]);
     close_context();
     for (size_t i = 0; i < COUNT(records); i++) {

@@ -10,7 +10,7 @@ static unsigned char back[SIZE];
 static uint64_t seed;
 
 /* Whether the download succeeded. Its callback agrees with its ticket, and its bytes are right. */
-static bool check_download(ferry_status submitted, ferry_ticket ticket, witness *record,
+static bool check_download(ferry_status submitted, ferry_ticket ticket, callback_record *record,
                            size_t size)
 {
     if (submitted != FERRY_OK) {
@@ -38,12 +38,13 @@ static bool round_trip(ferry_buffer *buffer, ferry_queue *queue, size_t size)
         return false;
     ferry_waitable waitable = 0;
     bool watched = ferry_ticket_waitable(up, &waitable) == FERRY_OK;
-    witness record = {0};
+    callback_record record = {0};
     ferry_ticket down = 0;
-    ferry_status submitted = ferry_download(back, buffer, 0, size,
-                                            OPTIONS(.queue = queue, .after = &up, .after_count = 1,
-                                                    .callback = testify, .user_data = &record),
-                                            &down);
+    ferry_status submitted =
+        ferry_download(back, buffer, 0, size,
+                       OPTIONS(.queue = queue, .after = &up, .after_count = 1,
+                               .callback = record_callback, .user_data = &record),
+                       &down);
     bool right = check_download(submitted, down, &record, size);
     ferry_wait(up, FERRY_FOREVER);
     if (watched)

@@ -1,7 +1,7 @@
 /* A CUDA program that knows nothing of gpuferry. Its argument says how it finds the driver's
  * copies: "linked", or "looked-up" as the CUDA runtime does. It makes 3 large pageable downloads, 2
  * such uploads, 2 other large copies and 1 small one. */
-#include "backends/cuda/api.h"
+#include "cuda_api.h"
 
 #include <dlfcn.h>
 #include <stdbool.h>

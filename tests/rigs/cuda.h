@@ -2,7 +2,7 @@
 #ifndef TEST_RIG_CUDA_H
 #define TEST_RIG_CUDA_H
 
-#include "backends/cuda/api.h"
+#include "cuda_api.h"
 #include "rigs/rig.h"
 #include "standin/cuda/control.h"
 

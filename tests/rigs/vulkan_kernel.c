@@ -5,7 +5,7 @@
 #define GROUPS_ACROSS 4096
 
 static const uint32_t code[] = {
-#include "../../cli/native/kernels/compute.inc"
+#include "../../cli/baselines/kernels/compute.inc"
 };
 
 typedef struct kernel {

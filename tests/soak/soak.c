@@ -1,7 +1,7 @@
 /* Eight threads mix every operation, in one context after another. SOAK_SECONDS sets the length and
  * SOAK_SEED the choices, though not how the threads interleave. */
 #include "soak/census.h"
-#include "soak/errand.h"
+#include "soak/scenario.h"
 
 #include <gpuferry/trace.h>
 
@@ -10,9 +10,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define PLAYERS 8
-#define ERRANDS_AT_ONCE 4
-#define LEAST_ERRANDS 12 /* for each player and context, however slow the machine */
+#define CLIENTS 8
+#define SCENARIOS_AT_ONCE 4
+#define LEAST_SCENARIOS 12 /* for each client and context, however slow the machine */
 #define CONTEXTS 8
 #define HEAP_SLACK (16 * MIB) /* for what drivers keep */
 
@@ -36,7 +36,7 @@ void give_up(const char *condition, const char *file, int line)
     abort();
 }
 
-/* All but the first come with errands in flight. */
+/* All but the first come with scenarios in flight. */
 typedef enum ending {
     ENDING_IDLE,
     ENDING_CLOSE,
@@ -47,58 +47,59 @@ typedef enum ending {
 static struct {
     ending how;
     ferry_open_options options;
-    player players[PLAYERS];
-    pthread_t threads[PLAYERS];
-    errand errands[PLAYERS][ERRANDS_AT_ONCE];
+    client clients[CLIENTS];
+    pthread_t threads[CLIENTS];
+    scenario scenarios[CLIENTS][SCENARIOS_AT_ONCE];
     atomic_bool stopping;
     atomic_int idle;
     atomic_int ready_for_the_end;
     atomic_size_t whole;
     atomic_size_t broken;
-} era;
+} period;
 
-static void finish(errand *job, ferry_status cut_by)
+static void finish(scenario *job, ferry_status cut_by)
 {
     if (job->owner)
-        ++*(finish_errand(job, cut_by) ? &era.whole : &era.broken);
+        ++*(finish_scenario(job, cut_by) ? &period.whole : &period.broken);
     job->owner = NULL;
 }
 
 static void *play(void *argument)
 {
-    player *self = argument;
-    errand *jobs = era.errands[self - era.players];
-    for (size_t count = 0; count < LEAST_ERRANDS || !era.stopping; count++) {
-        errand *job = &jobs[roll(self, ERRANDS_AT_ONCE)];
+    client *self = argument;
+    scenario *jobs = period.scenarios[self - period.clients];
+    for (size_t count = 0; count < LEAST_SCENARIOS || !period.stopping; count++) {
+        scenario *job = &jobs[roll(self, SCENARIOS_AT_ONCE)];
         finish(job, FERRY_OK);
-        ferry_span_begin("errand");
-        start_errand(job, self);
+        ferry_span_begin("scenario");
+        start_scenario(job, self);
         ferry_span_end();
     }
-    for (size_t i = 0; i < ERRANDS_AT_ONCE; i++)
+    for (size_t i = 0; i < SCENARIOS_AT_ONCE; i++)
         finish(&jobs[i], FERRY_OK);
 
-    era.idle++;
-    await(era.idle == PLAYERS);
+    period.idle++;
+    await(period.idle == CLIENTS);
     self->pins_nothing = true; /* pins go with the context */
-    for (size_t i = 0; i < ERRANDS_AT_ONCE && era.how != ENDING_IDLE; i++)
-        start_errand(&jobs[i], self);
-    era.ready_for_the_end++;
-    if (era.how == ENDING_EXIT)
+    for (size_t i = 0; i < SCENARIOS_AT_ONCE && period.how != ENDING_IDLE; i++)
+        start_scenario(&jobs[i], self);
+    period.ready_for_the_end++;
+    if (period.how == ENDING_EXIT)
         return NULL;
-    await(era.ready_for_the_end == PLAYERS);
+    await(period.ready_for_the_end == CLIENTS);
     for (size_t i = 0; i < QUEUE_KINDS; i++)
         ferry_queue_release(self->queues[i]);
-    for (size_t i = 0; i < ERRANDS_AT_ONCE; i++)
-        finish(&jobs[i], era.how == ENDING_LOSS ? FERRY_ERROR_DEVICE_LOST : FERRY_ERROR_CANCELLED);
+    for (size_t i = 0; i < SCENARIOS_AT_ONCE; i++)
+        finish(&jobs[i],
+               period.how == ENDING_LOSS ? FERRY_ERROR_DEVICE_LOST : FERRY_ERROR_CANCELLED);
     return NULL;
 }
 
-static void make_queues(player *self, int index)
+static void make_queues(client *self, int index)
 {
     ferry_queue_options options = {.struct_size = sizeof options};
     assert_ok(ferry_queue_create(context, &options, &self->queues[QUEUE_OWN]));
-    /* Two players share each stream. */
+    /* Two clients share each stream. */
     int stream = 1 + index / 2;
     if (app->queue_create)
         assert_ok(app->queue_create(context, stream, &options, &self->queues[QUEUE_FOLLOWING]));
@@ -136,48 +137,48 @@ static void need_free_threads(void)
         skip_because("this API takes submits from one thread only");
 }
 
-static void begin_era(uint64_t *seed, ending how)
+static void begin_period(uint64_t *seed, ending how)
 {
     size_t largest = scaled(16 * MIB);
-    era.options = (ferry_open_options){.staging_bytes = 256 * KIB << random_below(seed, 3) * 4,
-                                       .frame_bytes = 2 * largest << random_below(seed, 3),
-                                       .threads = 1 + (uint32_t)random_below(seed, 12)};
-    reopen(era.options);
-    forget_errands();
-    era.how = how;
-    era.stopping = false;
-    era.idle = era.ready_for_the_end = 0;
-    for (int i = 0; i < PLAYERS; i++) {
-        era.players[i] = (player){.seed = next_random(seed), .largest = largest};
-        make_queues(&era.players[i], i);
+    period.options = (ferry_open_options){.staging_bytes = 256 * KIB << random_below(seed, 3) * 4,
+                                          .frame_bytes = 2 * largest << random_below(seed, 3),
+                                          .threads = 1 + (uint32_t)random_below(seed, 12)};
+    reopen(period.options);
+    forget_scenarios();
+    period.how = how;
+    period.stopping = false;
+    period.idle = period.ready_for_the_end = 0;
+    for (int i = 0; i < CLIENTS; i++) {
+        period.clients[i] = (client){.seed = next_random(seed), .largest = largest};
+        make_queues(&period.clients[i], i);
     }
-    for (int i = 0; i < PLAYERS; i++)
-        REQUIRE(pthread_create(&era.threads[i], NULL, play, &era.players[i]) == 0);
+    for (int i = 0; i < CLIENTS; i++)
+        REQUIRE(pthread_create(&period.threads[i], NULL, play, &period.clients[i]) == 0);
 }
 
-static void end_era(void)
+static void end_period(void)
 {
-    era.stopping = true;
-    await(era.ready_for_the_end == PLAYERS);
-    if (era.how == ENDING_CLOSE)
+    period.stopping = true;
+    await(period.ready_for_the_end == CLIENTS);
+    if (period.how == ENDING_CLOSE)
         close_context();
-    if (era.how == ENDING_LOSS)
+    if (period.how == ENDING_LOSS)
         app->lose_device();
-    for (int i = 0; i < PLAYERS; i++)
-        pthread_join(era.threads[i], NULL);
+    for (int i = 0; i < CLIENTS; i++)
+        pthread_join(period.threads[i], NULL);
 }
 
 static void play_in_new_context(uint64_t *seed, ending how, size_t most_heap)
 {
-    begin_era(seed, how);
+    begin_period(seed, how);
     unsigned half = (unsigned)(setting("SOAK_SECONDS", 4) * 1000 / CONTEXTS / 2);
     sleep_ms(half);
     REQUIRE_OK(ferry_trace_start("/dev/null"));
     sleep_ms(half);
     REQUIRE_OK(ferry_trace_stop());
-    end_era();
+    end_period();
     if (how == ENDING_IDLE)
-        check_idle_context(most_heap, &era.options);
+        check_idle_context(most_heap, &period.options);
     close_context();
 }
 
@@ -217,9 +218,9 @@ TEST(every_operation_from_eight_threads_moves_the_right_bytes_and_leaks_nothing)
     }
     if (app->set_fault_source)
         app->set_fault_source(NULL);
-    print_message("%zu errands came back whole, and %zu were cut short\n", (size_t)era.whole,
-                  (size_t)era.broken);
-    assert_true(era.whole > era.broken);
+    print_message("%zu scenarios came back whole, and %zu were cut short\n", (size_t)period.whole,
+                  (size_t)period.broken);
+    assert_true(period.whole > period.broken);
 }
 
 TEST(a_device_lost_under_every_operation_ends_them_all_and_none_lies)
@@ -227,8 +228,8 @@ TEST(a_device_lost_under_every_operation_ends_them_all_and_none_lies)
     NEEDS(lose_device);
     need_free_threads();
     uint64_t seed = first_seed();
-    begin_era(&seed, ENDING_LOSS);
-    end_era();
+    begin_period(&seed, ENDING_LOSS);
+    end_period();
     assert_int_equal(current_stats().in_flight, 0);
     restart();
 }
@@ -236,8 +237,8 @@ TEST(a_device_lost_under_every_operation_ends_them_all_and_none_lies)
 CHILD(exit_under_every_operation)
 {
     uint64_t seed = first_seed();
-    begin_era(&seed, ENDING_EXIT);
-    end_era();
+    begin_period(&seed, ENDING_EXIT);
+    end_period();
 }
 
 TEST(a_process_can_exit_under_every_operation)

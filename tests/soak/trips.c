@@ -1,5 +1,5 @@
 /* The kinds of round trip. Each releases what it can while its operations are still in flight. */
-#include "soak/errand.h"
+#include "soak/scenario.h"
 
 #include <gpuferry/pieces.h>
 
@@ -14,12 +14,12 @@ static ferry_buffer *make_buffer(size_t size)
     return buffer;
 }
 
-static void expect_copy(errand *job, size_t offset, size_t size)
+static void expect_copy(scenario *job, size_t offset, size_t size)
 {
     memcpy(job->expected + offset, job->source + offset, size);
 }
 
-static void expect_increment(errand *job)
+static void expect_increment(scenario *job)
 {
     for (size_t at = 0; at + 4 <= job->size; at += 4) {
         uint32_t word = 0;
@@ -29,20 +29,20 @@ static void expect_increment(errand *job)
     }
 }
 
-static void send_up(errand *job, ferry_buffer *buffer, size_t offset, size_t size)
+static void send_up(scenario *job, ferry_buffer *buffer, size_t offset, size_t size)
 {
     accepted(job,
              ferry_upload(buffer, offset, job->source, size, next_options(job), next_ticket(job)));
 }
 
-static void bring_back(errand *job, ferry_buffer *buffer, size_t offset, size_t size)
+static void bring_back(scenario *job, ferry_buffer *buffer, size_t offset, size_t size)
 {
     job->writer = job->step_count;
     accepted(job, ferry_download(job->result, buffer, offset, size, next_options(job),
                                  next_ticket(job)));
 }
 
-static void go_flat(errand *job)
+static void go_flat(scenario *job)
 {
     size_t offset = random_size(&job->owner->seed, 100);
     ferry_buffer *buffer = make_buffer(offset + job->size);
@@ -54,7 +54,7 @@ static void go_flat(errand *job)
     expect_copy(job, 0, job->size);
 }
 
-static void go_strided(errand *job)
+static void go_strided(scenario *job)
 {
     size_t pitch = 1 + job->size / 500 + roll(job->owner, job->size / 2);
     ferry_strides rows = {.struct_size = sizeof rows,
@@ -73,7 +73,7 @@ static void go_strided(errand *job)
         expect_copy(job, row * pitch, rows.width);
 }
 
-static void go_in_pieces(errand *job)
+static void go_in_pieces(scenario *job)
 {
     ferry_buffer *buffers[] = {make_buffer(job->size), make_buffer(job->size)};
     ferry_piece pieces[MOST_PIECES];
@@ -94,7 +94,7 @@ static void go_in_pieces(errand *job)
     ferry_buffer_release(buffers[1]);
 }
 
-static void read_image(errand *job, ferry_image *image, size_t size)
+static void read_image(scenario *job, ferry_image *image, size_t size)
 {
     const ferry_copy_options *options = next_options(job);
     if (roll(job->owner, 2)) {
@@ -106,7 +106,7 @@ static void read_image(errand *job, ferry_image *image, size_t size)
     }
 }
 
-static void go_as_image(errand *job)
+static void go_as_image(scenario *job)
 {
     size_t texels = job->size / 4;
     size_t width = 1 + texels / 2048 + roll(job->owner, texels < 1024 ? texels : 1024);
@@ -123,13 +123,13 @@ static void go_as_image(errand *job)
     ferry_image_release(image);
 }
 
-static int increment_errand(void *stream, void *data)
+static int increment_scenario(void *stream, void *data)
 {
-    const errand *job = data;
+    const scenario *job = data;
     return app->increment(stream, job->handles[1], job->handles[0], job->size / 4);
 }
 
-static void go_through_kernel(errand *job)
+static void go_through_kernel(scenario *job)
 {
     size_t size = job->size / 4 * 4;
     for (size_t i = 0; i < 2; i++) {
@@ -138,7 +138,7 @@ static void go_through_kernel(errand *job)
     }
     send_up(job, job->buffers[0], 0, size);
     accepted(job,
-             ferry_launch(context, increment_errand, job, next_options(job), next_ticket(job)));
+             ferry_launch(context, increment_scenario, job, next_options(job), next_ticket(job)));
     bring_back(job, job->buffers[1], 0, size);
     expect_increment(job);
 }
@@ -149,7 +149,7 @@ static int increment_chunk(const ferry_chunk *chunk, void *unused)
     return app->increment(chunk->stream, chunk->output, chunk->input, chunk->count);
 }
 
-static void go_through_pipeline(errand *job)
+static void go_through_pipeline(scenario *job)
 {
     size_t words = job->size / 4;
     ferry_pipeline_options options = {.struct_size = sizeof options,
@@ -166,9 +166,9 @@ static void go_through_pipeline(errand *job)
     expect_increment(job);
 }
 
-void submit_trip(errand *job)
+void submit_trip(scenario *job)
 {
-    void (*trips[6])(errand *) = {go_flat, go_strided, go_in_pieces};
+    void (*trips[6])(scenario *) = {go_flat, go_strided, go_in_pieces};
     size_t count = 3;
     if (!job->is_inline && app->write_image)
         trips[count++] = go_as_image;

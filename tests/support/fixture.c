@@ -1,4 +1,4 @@
-#include "core/context.h" /* before the fixture's globals, which its parameters would shadow */
+#include "object/context.h" /* before the fixture's globals, which its parameters would shadow */
 
 #include "support/fixture.h"
 #include "support/pages.h"
@@ -245,9 +245,9 @@ ferry_ticket_info info_of(ferry_ticket ticket)
     return info;
 }
 
-void testify(ferry_ticket ticket, ferry_status status, void *user_data)
+void record_callback(ferry_ticket ticket, ferry_status status, void *user_data)
 {
-    witness *record = user_data;
+    callback_record *record = user_data;
     record->ticket = ticket;
     record->status = status;
     snprintf(record->cause, sizeof record->cause, "%s", ferry_last_error());

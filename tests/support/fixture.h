@@ -74,13 +74,13 @@ ferry_context_stats current_stats(void);
 ferry_ticket_info info_of(ferry_ticket ticket);
 
 /* A callback that keeps what it was told in its `user_data`. */
-typedef struct witness {
+typedef struct callback_record {
     atomic_int calls;
     ferry_ticket ticket;
     ferry_status status;
     char cause[128];
-} witness;
-void testify(ferry_ticket ticket, ferry_status status, void *user_data);
+} callback_record;
+void record_callback(ferry_ticket ticket, ferry_status status, void *user_data);
 
 /* Work for a process of its own, which run_in_child() starts on the same rig and route, giving its
  * exit status. Returning from it exits with the context open. */

@@ -2,10 +2,10 @@
 #ifndef GF_CUDA_DEVICE_H
 #define GF_CUDA_DEVICE_H
 
+#include "backend/image_table.h"
+#include "backend/share_table.h"
+#include "backend/stream_table.h"
 #include "backends/cuda/driver.h"
-#include "core/backend_images.h"
-#include "core/backend_shares.h"
-#include "core/backend_streams.h"
 #include "os/os.h"
 
 struct gf_fence {

@@ -1,6 +1,6 @@
 #include "backends/cuda/driver.h"
 
-#include "core/once.h"
+#include "base/once.h"
 
 gf_cuda_driver gf_cu;
 

@@ -2,8 +2,8 @@
 #ifndef GF_CUDA_DRIVER_H
 #define GF_CUDA_DRIVER_H
 
-#include "backends/cuda/api.h"
-#include "core/error.h"
+#include "base/error.h"
+#include "cuda_api.h"
 
 #include <stdbool.h>
 

@@ -1,5 +1,5 @@
 /* Built in place of the Direct3D back ends on other systems, so that the device list says why. */
-#include "core/backend.h"
+#include "backend/backend.h"
 
 static ferry_status describe(size_t index, ferry_device_info *info)
 {

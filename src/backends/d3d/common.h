@@ -2,7 +2,7 @@
 #ifndef GF_D3D_COMMON_H
 #define GF_D3D_COMMON_H
 
-#include "core/backend_images.h"
+#include "backend/image_table.h"
 
 #include <unknwn.h>
 

@@ -1,7 +1,7 @@
 /* The image table. A frame is a staging texture: a volume for a volume's slices, and otherwise one
  * flat texture with the layers below each other, since each layer would be mapped on its own. */
 #include "backends/d3d11/device.h"
-#include "core/options.h"
+#include "base/options.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -95,7 +95,7 @@ void gf_d3d12_pinned_destroy(gf_device *device, gf_pinned *pinned)
 {
     (void)device;
     gf_d3d12_block *block = pinned->handle;
-    gf_d3d12_relay_empty(&block->relay);
+    gf_d3d12_bounce_empty(&block->bounce);
     gf_d3d_release(block->buffer);
     free(block);
 }

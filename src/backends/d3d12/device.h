@@ -46,26 +46,26 @@ typedef struct gf_d3d12_device {
 } gf_d3d12_device;
 
 /* Rows of texels in device memory, on their way to or from an image. */
-typedef struct gf_d3d12_relay {
+typedef struct gf_d3d12_bounce {
     ID3D12Resource *rows;
     /* For a whole subresource, where its part cannot be copied alone: a texture to resolve into, or
      * a buffer for depth. */
     ID3D12Resource *scratch;
     D3D12_RESOURCE_DESC scratch_shape;
-} gf_d3d12_relay;
+} gf_d3d12_bounce;
 
 /* A gf_pinned's handle. */
 typedef struct gf_d3d12_block {
     ID3D12Resource *buffer;
-    gf_d3d12_relay relay; /* of a frame, from its first use */
+    gf_d3d12_bounce bounce; /* of a frame, from its first use */
 } gf_d3d12_block;
 
 struct gf_texture {
-    ID3D12Resource *resource; /* NULL for a snapshot, which has a relay instead */
+    ID3D12Resource *resource; /* NULL for a snapshot, which has a bounce buffer instead */
     D3D12_RESOURCE_DESC shape;
     D3D12_RESOURCE_STATES state;
     gf_dxgi_texels texels;
-    gf_d3d12_relay relay;
+    gf_d3d12_bounce bounce;
 };
 
 extern const gf_backend gf_d3d12_backend;
@@ -141,14 +141,15 @@ ferry_status gf_d3d12_texture_new(const gf_texture *made, gf_texture **texture);
 
 /* ---- record.c ---- */
 
-/* Makes what the relay lacks for the access: `size` bytes of rows, and scratch. */
-ferry_status gf_d3d12_relay_ready(gf_d3d12_device *device, const gf_image_access *access,
-                                  gf_d3d12_relay *relay, size_t size);
-void gf_d3d12_relay_empty(gf_d3d12_relay *relay);
+/* Makes what the bounce buffer lacks for the access: `size` bytes of rows, and scratch. */
+ferry_status gf_d3d12_bounce_ready(gf_d3d12_device *device, const gf_image_access *access,
+                                   gf_d3d12_bounce *bounce, size_t size);
+void gf_d3d12_bounce_empty(gf_d3d12_bounce *bounce);
 
-/* Records the copy between the access's box and the relay's rows, whose slices have no gaps. */
+/* Records the copy between the access's box and the bounce buffer's rows, whose slices have no
+ * gaps. */
 void gf_d3d12_record(gf_d3d12_device *device, gf_fence *job, const gf_image_access *access,
-                     D3D12_RESOURCE_STATES state, const gf_d3d12_relay *relay);
+                     D3D12_RESOURCE_STATES state, const gf_d3d12_bounce *bounce);
 
 static inline size_t gf_d3d12_row_pitch(ferry_format format, uint32_t width)
 {

@@ -1,7 +1,7 @@
-/* The image table. Texels stop in a relay in device memory, so that the application's queue does a
- * quick copy and a copy queue the slow one over the link. */
+/* The image table. Texels stop in a bounce buffer in device memory, so that the application's queue
+ * does a quick copy and a copy queue the slow one over the link. */
 #include "backends/d3d12/device.h"
-#include "core/options.h"
+#include "base/options.h"
 
 #include <gpuferry/d3d12.h>
 #include <stdlib.h>
@@ -33,7 +33,7 @@ ferry_status gf_d3d12_texture_new(const gf_texture *made, gf_texture **texture)
 static void destroy(gf_device *device, gf_texture *texture)
 {
     (void)device;
-    gf_d3d12_relay_empty(&texture->relay);
+    gf_d3d12_bounce_empty(&texture->bounce);
     gf_d3d_release(texture->resource);
     free(texture);
 }
@@ -138,13 +138,13 @@ static size_t bytes_in(const gf_image_access *access)
 }
 
 static ferry_status begin_on_image(gf_device *base, const gf_image_access *access,
-                                   gf_d3d12_relay *relay, size_t size, gf_fence **job)
+                                   gf_d3d12_bounce *bounce, size_t size, gf_fence **job)
 {
     gf_d3d12_device *device = gf_d3d12(base);
     plan chosen = plan_of(access);
-    GF_TRY(gf_d3d12_relay_ready(device, access, relay, size));
+    GF_TRY(gf_d3d12_bounce_ready(device, access, bounce, size));
     GF_TRY(gf_d3d12_job_begin(device, chosen.stream, job));
-    gf_d3d12_record(device, *job, access, chosen.state, relay);
+    gf_d3d12_record(device, *job, access, chosen.state, bounce);
     return FERRY_OK;
 }
 
@@ -168,7 +168,7 @@ static ferry_status read_snapshot(gf_device *device, const gf_image_access *acce
     size_t row = access->box.z * ferry_format_rows(format, access->info.height) +
                  ferry_format_rows(format, access->box.y);
     gf_fence *job = NULL;
-    GF_TRY(begin_on_link(device, access, block, access->texture->relay.rows,
+    GF_TRY(begin_on_link(device, access, block, access->texture->bounce.rows,
                          row * gf_d3d12_row_pitch(format, access->box.width), &job));
     return gf_d3d12_job_submit(gf_d3d12(device), job, fence);
 }
@@ -181,8 +181,8 @@ static ferry_status copy(gf_device *device, const gf_image_access *access, gf_fr
         return read_snapshot(device, access, block, fence);
     gf_fence *on_image = NULL;
     gf_fence *on_link = NULL;
-    GF_TRY(begin_on_image(device, access, &block->relay, frame->pinned.size, &on_image));
-    ferry_status status = begin_on_link(device, access, block, block->relay.rows, 0, &on_link);
+    GF_TRY(begin_on_image(device, access, &block->bounce, frame->pinned.size, &on_image));
+    ferry_status status = begin_on_link(device, access, block, block->bounce.rows, 0, &on_link);
     if (status != FERRY_OK) {
         gf_d3d12_job_discard(on_image);
         return status;
@@ -197,7 +197,7 @@ static ferry_status snapshot(gf_device *device, const gf_image_access *access, g
 {
     GF_TRY(gf_d3d12_texture_new(&(gf_texture){0}, taken));
     gf_fence *job = NULL;
-    ferry_status status = begin_on_image(device, access, &(*taken)->relay, bytes_in(access), &job);
+    ferry_status status = begin_on_image(device, access, &(*taken)->bounce, bytes_in(access), &job);
     if (status == FERRY_OK)
         status = gf_d3d12_job_submit(gf_d3d12(device), job, fence);
     if (status != FERRY_OK)

@@ -1,4 +1,4 @@
-/* The commands that move a box of a texture to or from a relay's rows. */
+/* The commands that move a box of a texture to or from a bounce buffer's rows. */
 #include "backends/d3d12/device.h"
 
 #define COMMON D3D12_RESOURCE_STATE_COMMON
@@ -9,7 +9,7 @@ typedef struct recorder {
     gf_d3d12_device *device;
     gf_fence *job;
     const gf_image_access *access;
-    const gf_d3d12_relay *relay;
+    const gf_d3d12_bounce *bounce;
     bool upload;
 } recorder;
 
@@ -31,34 +31,34 @@ static D3D12_PLACED_SUBRESOURCE_FOOTPRINT whole_level(gf_d3d12_device *device,
 
 /* ---- Relays ---- */
 
-void gf_d3d12_relay_empty(gf_d3d12_relay *relay)
+void gf_d3d12_bounce_empty(gf_d3d12_bounce *bounce)
 {
-    gf_d3d_release(relay->rows);
-    gf_d3d_release(relay->scratch);
+    gf_d3d_release(bounce->rows);
+    gf_d3d_release(bounce->scratch);
 }
 
-static ferry_status ready_scratch(gf_d3d12_device *device, gf_d3d12_relay *relay,
+static ferry_status ready_scratch(gf_d3d12_device *device, gf_d3d12_bounce *bounce,
                                   D3D12_RESOURCE_DESC shape)
 {
-    const D3D12_RESOURCE_DESC *had = &relay->scratch_shape;
-    if (relay->scratch && had->Format == shape.Format && had->Width == shape.Width &&
+    const D3D12_RESOURCE_DESC *had = &bounce->scratch_shape;
+    if (bounce->scratch && had->Format == shape.Format && had->Width == shape.Width &&
         had->Height == shape.Height)
         return FERRY_OK;
-    gf_d3d_release(relay->scratch);
-    relay->scratch = NULL;
-    relay->scratch_shape = shape;
-    return gf_d3d12_allocate(device, &shape, &relay->scratch);
+    gf_d3d_release(bounce->scratch);
+    bounce->scratch = NULL;
+    bounce->scratch_shape = shape;
+    return gf_d3d12_allocate(device, &shape, &bounce->scratch);
 }
 
-ferry_status gf_d3d12_relay_ready(gf_d3d12_device *device, const gf_image_access *access,
-                                  gf_d3d12_relay *relay, size_t size)
+ferry_status gf_d3d12_bounce_ready(gf_d3d12_device *device, const gf_image_access *access,
+                                   gf_d3d12_bounce *bounce, size_t size)
 {
     D3D12_RESOURCE_DESC shape = gf_d3d12_buffer_shape(size);
-    if (!relay->rows)
-        GF_TRY(gf_d3d12_allocate(device, &shape, &relay->rows));
+    if (!bounce->rows)
+        GF_TRY(gf_d3d12_allocate(device, &shape, &bounce->rows));
     if (access->info.samples > 1) {
         shape = access->texture->shape;
-        return ready_scratch(device, relay,
+        return ready_scratch(device, bounce,
                              (D3D12_RESOURCE_DESC){.Dimension = shape.Dimension,
                                                    .Width = shape.Width,
                                                    .Height = shape.Height,
@@ -70,7 +70,7 @@ ferry_status gf_d3d12_relay_ready(gf_d3d12_device *device, const gf_image_access
     if (!is_depth_buffer(access->texture))
         return FERRY_OK;
     D3D12_SUBRESOURCE_FOOTPRINT level = whole_level(device, access).Footprint;
-    return ready_scratch(device, relay,
+    return ready_scratch(device, bounce,
                          gf_d3d12_buffer_shape((size_t)level.RowPitch * level.Height));
 }
 
@@ -100,13 +100,13 @@ static D3D12_TEXTURE_COPY_LOCATION in_buffer(ID3D12Resource *buffer,
                                          .PlacedFootprint = footprint};
 }
 
-/* Where the box's slice or layer number `slice` lies in the relay. */
+/* Where the box's slice or layer number `slice` lies in the bounce buffer. */
 static gf_d3d12_rows rows_of(const recorder *state, UINT slice)
 {
     const gf_image_access *access = state->access;
     size_t pitch = gf_d3d12_row_pitch(access->info.format, access->box.width);
     size_t rows = ferry_format_rows(access->info.format, access->box.height);
-    return (gf_d3d12_rows){state->relay->rows, slice * rows * pitch, pitch};
+    return (gf_d3d12_rows){state->bounce->rows, slice * rows * pitch, pitch};
 }
 
 static void copy_colour(const recorder *state, D3D12_TEXTURE_COPY_LOCATION texture, UINT z,
@@ -136,7 +136,7 @@ static void copy_colour(const recorder *state, D3D12_TEXTURE_COPY_LOCATION textu
 static void copy_samples(const recorder *state, UINT subresource, gf_d3d12_rows rows)
 {
     const gf_texture *texture = state->access->texture;
-    ID3D12Resource *resolved = state->relay->scratch;
+    ID3D12Resource *resolved = state->bounce->scratch;
     transition(state, resolved, 0, COMMON, D3D12_RESOURCE_STATE_RESOLVE_DEST);
     GF_COM(ResolveSubresource, state->job->commands, resolved, 0, texture->resource, subresource,
            texture->texels.typed);
@@ -150,7 +150,7 @@ static void copy_depth(const recorder *state, UINT subresource, gf_d3d12_rows ro
 {
     const gf_image_access *access = state->access;
     const gf_box *box = &access->box;
-    ID3D12Resource *scratch = state->relay->scratch;
+    ID3D12Resource *scratch = state->bounce->scratch;
     D3D12_TEXTURE_COPY_LOCATION own = in_texture(access->texture->resource, subresource);
     D3D12_TEXTURE_COPY_LOCATION whole = in_buffer(scratch, whole_level(state->device, access));
     size_t pitch = whole.PlacedFootprint.Footprint.RowPitch;
@@ -176,9 +176,9 @@ static void copy_depth(const recorder *state, UINT subresource, gf_d3d12_rows ro
 }
 
 void gf_d3d12_record(gf_d3d12_device *device, gf_fence *job, const gf_image_access *access,
-                     D3D12_RESOURCE_STATES found, const gf_d3d12_relay *relay)
+                     D3D12_RESOURCE_STATES found, const gf_d3d12_bounce *bounce)
 {
-    const recorder state = {device, job, access, relay, access->direction == GF_UPLOAD};
+    const recorder state = {device, job, access, bounce, access->direction == GF_UPLOAD};
     const gf_texture *texture = access->texture;
     const gf_box *box = &access->box;
     bool is_volume = texture->shape.Dimension == D3D12_RESOURCE_DIMENSION_TEXTURE3D;

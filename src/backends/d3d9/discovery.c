@@ -1,6 +1,6 @@
 /* Devices of our own. They are 9Ex ones, which a change of display mode does not lose. */
 #include "backends/d3d9/device.h"
-#include "core/once.h"
+#include "base/once.h"
 
 static struct {
     UINT adapter;

@@ -1,7 +1,7 @@
 /* The image table. Only a render target can be fetched, and only whole, so a download goes through
  * one of the frame's own. A cube's faces lie below each other in a frame. */
 #include "backends/d3d9/device.h"
-#include "core/options.h"
+#include "base/options.h"
 
 #include <stdlib.h>
 

@@ -3,11 +3,11 @@
 #ifndef GF_OPENCL_DEVICE_H
 #define GF_OPENCL_DEVICE_H
 
+#include "backend/aperture_table.h"
+#include "backend/image_table.h"
+#include "backend/share_table.h"
+#include "backend/stream_table.h"
 #include "backends/opencl/driver.h"
-#include "core/backend_aperture.h"
-#include "core/backend_images.h"
-#include "core/backend_shares.h"
-#include "core/backend_streams.h"
 #include "os/os.h"
 
 typedef struct gf_opencl_gatherer {

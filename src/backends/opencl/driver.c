@@ -1,6 +1,6 @@
 #include "backends/opencl/driver.h"
 
-#include "core/once.h"
+#include "base/once.h"
 
 gf_opencl_driver gf_cl;
 

@@ -1,6 +1,6 @@
 /* Built in place of the back end where Khronos' headers are missing, so that programs still link.
  */
-#include "core/backend.h"
+#include "backend/backend.h"
 
 #include <gpuferry/opengl.h>
 

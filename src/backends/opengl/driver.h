@@ -6,7 +6,7 @@
 #define APIENTRY /* or Windows' own header comes too, with a MemoryBarrier macro */
 #include <GL/glcorearb.h>
 
-#include "core/error.h"
+#include "base/error.h"
 
 #include <gpuferry/opengl.h>
 #include <stdbool.h>

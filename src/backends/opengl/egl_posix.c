@@ -2,7 +2,7 @@
  * application the same ones. */
 #include "backends/opengl/driver.h"
 #include "backends/opengl/platform.h"
-#include "core/once.h"
+#include "base/once.h"
 
 #define EGL_NO_PLATFORM_SPECIFIC_TYPES
 #define EGL_EGLEXT_PROTOTYPES

@@ -1,6 +1,6 @@
 /* The image table: making textures, writing them, and snapshots. */
 #include "backends/opengl/texture.h"
-#include "core/options.h"
+#include "base/options.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef GF_OPENGL_PLATFORM_H
 #define GF_OPENGL_PLATFORM_H
 
-#include "core/backend.h"
+#include "backend/backend.h"
 
 #include <gpuferry/opengl.h>
 

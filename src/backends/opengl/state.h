@@ -3,8 +3,8 @@
 #ifndef GF_OPENGL_STATE_H
 #define GF_OPENGL_STATE_H
 
+#include "backend/backend.h"
 #include "backends/opengl/driver.h"
-#include "core/backend.h"
 
 typedef enum gf_gl_setting {
     GF_GL_BUFFER,

@@ -3,9 +3,9 @@
 #ifndef GF_OPENGL_TEXTURE_H
 #define GF_OPENGL_TEXTURE_H
 
+#include "backend/image_table.h"
 #include "backends/opengl/device.h"
 #include "backends/opengl/formats.h"
-#include "core/backend_images.h"
 
 /* How a level is read. */
 typedef struct gf_gl_reading {

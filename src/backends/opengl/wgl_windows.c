@@ -2,7 +2,7 @@
  * no choice of device, so there is one. */
 #include "backends/opengl/driver.h"
 #include "backends/opengl/platform.h"
-#include "core/once.h"
+#include "base/once.h"
 
 #include <stdlib.h>
 

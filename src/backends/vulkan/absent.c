@@ -1,5 +1,5 @@
 /* Stands in for the back end in a build without Vulkan's headers, and exports the same symbols. */
-#include "core/backend.h"
+#include "backend/backend.h"
 
 #include <gpuferry/vulkan.h>
 

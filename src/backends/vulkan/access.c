@@ -1,7 +1,7 @@
 /* Reading an image transfer's options, and refusing what Vulkan cannot do. */
 #include "backends/vulkan/images.h"
 
-#include "core/options.h"
+#include "base/options.h"
 
 #include <string.h>
 

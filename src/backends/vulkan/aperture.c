@@ -1,6 +1,6 @@
 /* Device memory that the host maps and writes across the bus. */
+#include "backend/aperture_table.h"
 #include "backends/vulkan/jobs.h"
-#include "core/backend_aperture.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

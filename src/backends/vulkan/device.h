@@ -3,8 +3,8 @@
 #ifndef GF_VULKAN_DEVICE_H
 #define GF_VULKAN_DEVICE_H
 
+#include "backend/backend.h"
 #include "backends/vulkan/driver.h"
-#include "core/backend.h"
 #include "os/list.h"
 #include "os/os.h"
 

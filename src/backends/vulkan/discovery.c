@@ -1,7 +1,7 @@
 /* Listing physical devices, and reading what each can do. */
 #include "backends/vulkan/device.h"
 
-#include "core/once.h"
+#include "base/once.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "backends/vulkan/driver.h"
 
-#include "core/once.h"
+#include "base/once.h"
 
 #include <gpuferry/vulkan.h>
 

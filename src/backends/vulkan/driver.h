@@ -5,7 +5,7 @@
 #define VK_NO_PROTOTYPES
 #include <vulkan/vulkan_core.h>
 
-#include "core/error.h"
+#include "base/error.h"
 
 /* Both lists are in Vulkan 1.1. */
 #define GF_VULKAN_INSTANCE_FUNCTIONS(X)       \

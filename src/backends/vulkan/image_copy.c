@@ -71,8 +71,8 @@ ferry_status gf_vulkan_image_copy(gf_device *base, const gf_image_access *access
     gf_vulkan_plan plan;
     GF_TRY(gf_vulkan_access_plan(device, access, &plan));
     gf_vulkan_job *job = NULL;
-    if (gf_vulkan_relay_ready(device, access, &plan, block)) {
-        GF_TRY(gf_vulkan_relay_begin(device, access, &plan, block, &job));
+    if (gf_vulkan_bounce_ready(device, access, &plan, block)) {
+        GF_TRY(gf_vulkan_bounce_begin(device, access, &plan, block, &job));
     } else {
         gf_vulkan_rows rows = {.buffer = block->buffer.handle, .resolved = &block->resolved};
         GF_TRY(begin_access(device, access, &plan, rows, &job));

@@ -2,9 +2,9 @@
 #ifndef GF_VULKAN_IMAGES_H
 #define GF_VULKAN_IMAGES_H
 
+#include "backend/image_table.h"
 #include "backends/vulkan/jobs.h"
 #include "backends/vulkan/memory.h"
-#include "core/backend_images.h"
 
 typedef struct gf_vulkan_texture {
     uint64_t serial; /* unique on its device, which handles and addresses are not; 0 for none */
@@ -84,16 +84,16 @@ ferry_status gf_vulkan_record_access(gf_vulkan_device *device, const gf_image_ac
                                      const gf_vulkan_plan *plan, const gf_vulkan_rows *rows,
                                      VkCommandBuffer commands);
 
-/* ---- relay.c ---- */
+/* ---- bounce.c ---- */
 
-/* Whether the copy is better relayed, and there is device memory to spare for that. */
-bool gf_vulkan_relay_ready(gf_vulkan_device *device, const gf_image_access *access,
-                           const gf_vulkan_plan *plan, gf_vulkan_block *block);
+/* Whether the copy is better bounced, and there is device memory to spare for that. */
+bool gf_vulkan_bounce_ready(gf_vulkan_device *device, const gf_image_access *access,
+                            const gf_vulkan_plan *plan, gf_vulkan_block *block);
 /* Gives a job for the plan's queue, whose sequel fills the block. */
-ferry_status gf_vulkan_relay_begin(gf_vulkan_device *device, const gf_image_access *access,
-                                   const gf_vulkan_plan *plan, gf_vulkan_block *block,
-                                   gf_vulkan_job **job);
-void gf_vulkan_relay_destroy(gf_vulkan_device *device, struct gf_vulkan_relay *relay);
+ferry_status gf_vulkan_bounce_begin(gf_vulkan_device *device, const gf_image_access *access,
+                                    const gf_vulkan_plan *plan, gf_vulkan_block *block,
+                                    gf_vulkan_job **job);
+void gf_vulkan_bounce_destroy(gf_vulkan_device *device, struct gf_vulkan_bounce *bounce);
 
 /* ---- image_copy.c ---- */
 

@@ -55,7 +55,7 @@ typedef struct gf_vulkan_block {
     size_t landing_offset, landing_size; /* of what the device was last asked to write */
 
     /* What a frame needs besides. */
-    struct gf_vulkan_relay *relay;
+    struct gf_vulkan_bounce *bounce;
     struct gf_vulkan_texture *resolved;
 } gf_vulkan_block;
 

@@ -78,7 +78,7 @@ ferry_status gf_vulkan_pinned_create(gf_device *device, gf_pinned *pinned)
 void gf_vulkan_pinned_destroy(gf_device *device, gf_pinned *pinned)
 {
     gf_vulkan_block *block = pinned->handle;
-    gf_vulkan_relay_destroy(gf_vulkan(device), block->relay);
+    gf_vulkan_bounce_destroy(gf_vulkan(device), block->bounce);
     gf_vulkan_texture_destroy(device, (gf_texture *)block->resolved);
     gf_vulkan_buffer_destroy(gf_vulkan(device), &block->buffer);
     if (block->pages)

@@ -1,7 +1,7 @@
 /* Host memory as a buffer, by importing it. */
+#include "backend/share_table.h"
 #include "backends/vulkan/jobs.h"
 #include "backends/vulkan/program.h"
-#include "core/backend_shares.h"
 
 #include <stdlib.h>
 

@@ -127,7 +127,7 @@ void gf_signal_sleep(gf_signal *signal, unsigned epoch, uint64_t timeout_ns)
             timeout_ns == GF_NEVER ? NULL : &timeout, NULL, 0);
 }
 
-void gf_signal_rouse(gf_signal *signal, int threads)
+void gf_signal_wake_sleepers(gf_signal *signal, int threads)
 {
     syscall(SYS_futex, &signal->epoch, FUTEX_WAKE_PRIVATE, threads, NULL, NULL, 0);
 }

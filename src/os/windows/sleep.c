@@ -85,7 +85,7 @@ static HANDLE claim_sleeper(const gf_signal *signal)
     return event;
 }
 
-void gf_signal_rouse(gf_signal *signal, int threads)
+void gf_signal_wake_sleepers(gf_signal *signal, int threads)
 {
     /* One that goes back to sleep meanwhile is last in line, and must not keep us here. */
     unsigned sleepers = signal->sleepers;

@@ -1,7 +1,7 @@
 /* Compiles only if our declarations of CUDA's API agree with NVIDIA's header. */
 #include <cuda.h>
 
-#include "backends/cuda/api.h"
+#include "cuda_api.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #ifndef STANDIN_STATE_H
 #define STANDIN_STATE_H
 
-#include "backends/cuda/api.h"
+#include "cuda_api.h"
 #include "os/list.h"
 
 #include <pthread.h>

@@ -1,5 +1,5 @@
 /* Frames are textures with a pitch of their own, and RGB8 is read as RGBA8. */
-#include "core/options.h"
+#include "base/options.h"
 #include "owned.h"
 
 #include <string.h>

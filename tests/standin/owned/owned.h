@@ -4,7 +4,7 @@
 #ifndef STANDIN_OWNED_H
 #define STANDIN_OWNED_H
 
-#include "core/backend_images.h"
+#include "backend/image_table.h"
 #include "os/list.h"
 #include "os/os.h"
 #include "rigs/rig.h"

@@ -72,7 +72,7 @@ static void check_spans(size_t round)
                             .style = {.piece = 1 + below(5000), .stores = (gf_stores)below(3)}};
         gf_span_job_init(&work, spans.size, 0);
         gf_pool_post(&work.job);
-        gf_pool_rouse(3);
+        gf_pool_wake(3);
         while (!gf_job_done(&work.job))
             gf_pool_help(SIZE_MAX);
     }
@@ -101,7 +101,7 @@ static void *post_and_help(void *unused)
                              .size = 1 + round % GF_COUNT(own.copies),
                              .piece = 1 + round % 5}};
         gf_pool_post(&own.job);
-        gf_pool_rouse(1 + (unsigned)round % 3);
+        gf_pool_wake(1 + (unsigned)round % 3);
         if (round % 7 == 0)
             gf_pool_dismiss_one();
         for (uint64_t start = gf_now(); !gf_job_done(&own.job);) {

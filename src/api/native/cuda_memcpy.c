@@ -1,0 +1,138 @@
+/* The counterparts of cudaMemcpy() and cudaMemcpyAsync(). */
+#include "api/native/cuda_implicit.h"
+
+#include <gpuferry/cuda.h>
+
+typedef struct request {
+    void *dst;
+    const void *src;
+    size_t size;
+    CUstream stream;
+    gf_cuda_range to;
+    gf_cuda_range from;
+    gf_implicit *implicit;
+} request;
+
+static bool on_device(const gf_cuda_range *range)
+{
+    return range->type == CU_MEMORYTYPE_DEVICE || range->managed;
+}
+
+static bool is_pageable(const gf_cuda_range *range, const void *pointer, size_t size)
+{
+    return !on_device(range) && size > gf_cuda_range_left(range, pointer);
+}
+
+/* Between the host and memory that kernels in the stream's context can reach. */
+static bool is_ours(const request *copy)
+{
+    const gf_cuda_range *device = on_device(&copy->to) ? &copy->to : &copy->from;
+    return on_device(&copy->to) != on_device(&copy->from) && !device->managed &&
+           (device->context ? device->context == copy->implicit->cuda_context
+                            : device->ordinal == copy->implicit->ordinal);
+}
+
+static ferry_status begin(request *copy)
+{
+    GF_TRY(gf_process_check());
+    if (copy->size > 0 && (!copy->dst || !copy->src))
+        return gf_fail(FERRY_ERROR_INVALID, "the %s is NULL, for %zu bytes",
+                       copy->dst ? "source" : "destination", copy->size);
+    GF_TRY(gf_cuda_load());
+    GF_TRY(gf_cuda_find_range(copy->dst, &copy->to));
+    GF_TRY(gf_cuda_find_range(copy->src, &copy->from));
+    return gf_implicit_acquire(copy->stream, on_device(&copy->from) ? &copy->from : &copy->to,
+                               &copy->implicit);
+}
+
+static ferry_status submit(const request *copy, ferry_queue *queue, ferry_ticket *ticket)
+{
+    bool upload = on_device(&copy->to);
+    ferry_copy_options options = {.struct_size = sizeof options, .queue = queue};
+    ferry_buffer *buffer = NULL;
+    GF_TRY(ferry_cuda_buffer_wrap(copy->implicit->context, upload ? copy->dst : (void *)copy->src,
+                                  copy->size, &buffer));
+    ferry_status status = upload
+                              ? ferry_upload(buffer, 0, copy->src, copy->size, &options, ticket)
+                              : ferry_download(copy->dst, buffer, 0, copy->size, &options, ticket);
+    ferry_buffer_release(buffer);
+    return status;
+}
+
+static ferry_status enqueue_by_driver(const request *copy)
+{
+    if (copy->size == 0)
+        return FERRY_OK;
+    return GF_CU(MemcpyAsync, gf_cuda_address(copy->dst), gf_cuda_address(copy->src), copy->size,
+                 copy->stream);
+}
+
+static ferry_status copy_and_wait(const request *copy)
+{
+    GF_TRY(gf_context_take_unseen(copy->implicit->context));
+    if (is_ours(copy)) {
+        ferry_ticket ticket = 0;
+        GF_TRY(submit(copy, NULL, &ticket));
+        return ferry_wait(ticket, FERRY_FOREVER);
+    }
+    gf_call call;
+    GF_TRY(gf_call_begin(&call, copy->implicit->context, &gf_cuda_backend));
+    ferry_status status = enqueue_by_driver(copy);
+    return gf_call_end(&call, status == FERRY_OK ? GF_CU(StreamSynchronize, copy->stream) : status);
+}
+
+ferry_status ferry_cuda_memcpy(void *dst, const void *src, size_t size)
+{
+    if (size == 0)
+        return FERRY_OK;
+    request copy = {.dst = dst, .src = src, .size = size, .stream = CU_STREAM_LEGACY};
+    GF_TRY(begin(&copy));
+    ferry_status status = copy_and_wait(&copy);
+    gf_implicit_release(copy.implicit);
+    return status;
+}
+
+static ferry_status enqueue_staged(gf_call *call, const request *copy, ferry_ticket *ticket)
+{
+    ferry_queue_options options = {.struct_size = sizeof options, .flags = FERRY_QUEUE_INLINE};
+    ferry_queue *queue = NULL;
+    GF_TRY(gf_queue_adopt(call, (gf_stream *)copy->stream, &options, &queue));
+    ferry_status status = submit(copy, queue, ticket);
+    ferry_queue_release(queue);
+    return status;
+}
+
+static ferry_status enqueue(gf_call *call, const request *copy, ferry_ticket *ticket)
+{
+    bool pageable = is_pageable(&copy->to, copy->dst, copy->size) ||
+                    is_pageable(&copy->from, copy->src, copy->size);
+    if (pageable && is_ours(copy))
+        return enqueue_staged(call, copy, ticket);
+    ferry_status uncaptured = gf_cuda_refuse_capture(copy->stream);
+    if (uncaptured != FERRY_OK && (pageable || uncaptured != FERRY_ERROR_UNSUPPORTED))
+        return uncaptured;
+    GF_TRY(enqueue_by_driver(copy));
+    if (ticket && uncaptured != FERRY_OK)
+        *ticket = 0;
+    if (!ticket || uncaptured != FERRY_OK)
+        return FERRY_OK;
+    gf_fence *fence = NULL;
+    GF_TRY(gf_cuda_fence_record_durably(call->device, copy->stream, &fence));
+    return gf_ticket_adopt(call, fence, ticket);
+}
+
+ferry_status ferry_cuda_memcpy_async(void *dst, const void *src, size_t size, CUstream stream,
+                                     ferry_ticket *ticket)
+{
+    request copy = {
+        .dst = dst, .src = src, .size = size, .stream = (CUstream)gf_cuda_stream(stream)};
+    GF_TRY(begin(&copy));
+    gf_call call;
+    ferry_status status = gf_context_take_unseen(copy.implicit->context);
+    if (status == FERRY_OK)
+        status = gf_call_begin(&call, copy.implicit->context, &gf_cuda_backend);
+    if (status == FERRY_OK)
+        status = gf_call_end(&call, enqueue(&call, &copy, ticket));
+    gf_implicit_release(copy.implicit);
+    return status;
+}

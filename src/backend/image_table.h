@@ -1,0 +1,102 @@
+/* The table of a back end that has images. The rules of backend.h hold.
+ *
+ * Pixels pass through *frames*, which are staging blocks with a shape. The core checks regions,
+ * pools frames, cuts large images into bands, and does all that the CPU does to pixels. */
+#ifndef GF_BACKEND_IMAGES_H
+#define GF_BACKEND_IMAGES_H
+
+#include "backend/backend.h"
+
+#include <gpuferry/image.h>
+
+typedef struct gf_texture gf_texture; /* the back end's image */
+
+/* In texels, inside its level, and on block boundaries except at the level's edge. `z` counts
+ * slices if the image's depth is above 1, and otherwise layers. */
+typedef struct gf_box {
+    uint32_t level;
+    uint32_t x, y, z;
+    uint32_t width, height, depth;
+} gf_box;
+
+typedef struct gf_frame {
+    gf_pinned pinned; /* first, so that begin_access() can reach the rest */
+    ferry_format format;
+    uint32_t width, height, depth; /* at least those of any box that passes through it */
+    uint32_t kind;                 /* the access's `frame_kind` */
+    size_t row_pitch;
+    size_t slice_pitch;
+} gf_frame;
+
+/* One transfer's use of an image. */
+typedef struct gf_image_access {
+    gf_direction direction;
+    gf_texture *texture;
+    ferry_image_info info; /* with no zeros */
+    gf_box box;
+    /* The application's stream, where the work must go so that it sees what came before and not
+     * what comes after. NULL if the queue has none, and for work that is started after the submit
+     * call, when what it followed has finished. */
+    gf_stream *stream;
+    /* Whether this is the first and the last band of the transfer to touch the texture. */
+    bool first, last;
+
+    /* prepare() may change these. */
+    size_t block_bytes;      /* in a download's frames; any beyond the format's own are dropped */
+    bool depth_in_high_bits; /* of FERRY_FORMAT_D24's word, in frames */
+    bool depth_is_fraction;  /* of all 32 bits, which may have been rounded into those */
+    uint32_t frame_kind;     /* frames that are textures are reused only within one kind */
+    uint64_t own[24];        /* for whatever the later slots need of the options; at first zero */
+} gf_image_access;
+
+typedef struct gf_image_table {
+    /* These two may block. destroy() also gets wrapped images and snapshots. */
+    ferry_status (*create)(gf_device *device, const ferry_image_info *info, gf_texture **texture);
+    void (*destroy)(gf_device *device, gf_texture *texture);
+
+    /* Optional. Runs in the submit call, before anything else: refuses what the API cannot do, and
+     * reads the options' extensions. Without it there may be none. */
+    ferry_status (*prepare)(gf_device *device, gf_image_access *access,
+                            const ferry_extension *next);
+
+    /* Frames come from pinned_create(), and the core lays rows out on multiples of `row_alignment`
+     * bytes (0 is 1) and of a block's. An API whose frames are textures has frame_create() instead:
+     * it may block, pinned_destroy() undoes it, and begin_access() sets the pitches. */
+    size_t row_alignment;
+    ferry_status (*frame_create)(gf_device *device, gf_frame *frame);
+
+    /* Starts to copy between the box and the frame's first rows, resolving samples on the way out.
+     * Unlike the base table's copy() it may be called on several threads at once. After a failure
+     * nothing that it started may still touch the frame, unless the device is lost. */
+    ferry_status (*copy)(gf_device *device, const gf_image_access *access, gf_frame *frame,
+                         gf_fence **fence);
+
+    /* Starts to copy a download's box into a new, single-sampled texture of the box's size, which
+     * only copy() will read, once the fence has passed. Its `depth` is slices only if the source's
+     * is. May block to allocate. */
+    ferry_status (*snapshot)(gf_device *device, const gf_image_access *access, gf_texture **copy,
+                             gf_fence **fence);
+} gf_image_table;
+
+/* The shape of the texture that snapshot() makes. */
+ferry_image_info gf_snapshot_info(const gf_image_access *access);
+
+/* Fills in an info's defaults and refuses an impossible one. */
+ferry_status gf_image_info_read(const ferry_image_info *given, ferry_image_info *info);
+
+/* Inside a call. Takes over `texture`, even when it fails. */
+ferry_status gf_image_adopt(gf_call *call, gf_texture *texture, const ferry_image_info *info,
+                            ferry_image **image);
+
+/* NULL if the image is NULL, closed or another API's. */
+gf_texture *gf_image_texture(ferry_image *image, const gf_backend *backend);
+
+/* The texels along a block's side. */
+uint32_t gf_format_block_side(ferry_format format);
+
+static inline bool gf_format_is_depth(ferry_format format)
+{
+    return format == FERRY_FORMAT_D16 || format == FERRY_FORMAT_D24 || format == FERRY_FORMAT_D32F;
+}
+
+#endif

@@ -1,0 +1,109 @@
+#include "engine/exit.h"
+
+#include "engine/engine.h"
+#include "object/context.h"
+
+#define LONGEST_EXIT (2000 * GF_MS)
+
+static gf_mutex lock = GF_MUTEX_INIT;
+static ferry_context *contexts[GF_MAX_CONTEXTS + 1]; /* by id; 0 is none */
+static unsigned last_id;
+static const gf_backend *guarded[16];
+static atomic_bool exiting;
+
+bool gf_process_exiting(void)
+{
+    return exiting;
+}
+
+ferry_status gf_process_check(void)
+{
+    gf_process_watch_fork();
+    if (gf_process_forked() && !gf_process_ending())
+        return gf_fail(FERRY_ERROR_FORKED,
+                       "this process was forked after gpuferry loaded a driver, and drivers do not "
+                       "survive a fork; fork earlier, or start the child with exec or spawn");
+    if (exiting || gf_process_ending())
+        return gf_fail(FERRY_ERROR_CLOSED, "the process is exiting");
+    return FERRY_OK;
+}
+
+/* Keeps our threads out of drivers that are about to be torn down. It does not wait for the device,
+ * which may be held for ever. */
+static void halt_at_exit(void)
+{
+    if (gf_process_forked() || atomic_exchange(&exiting, true))
+        return;
+    uint64_t deadline = gf_now() + LONGEST_EXIT;
+    gf_lock(&lock);
+    for (unsigned id = 1; id <= GF_MAX_CONTEXTS; id++) {
+        while (contexts[id] && !gf_engine_is_quiet(contexts[id]) && gf_now() < deadline)
+            gf_sleep(100 * GF_US);
+    }
+    gf_unlock(&lock);
+}
+
+/* Destructors may free the memory of transfers in flight, or read it, before our handler gets its
+ * turn. So those that can finish do, as soon as exit begins. */
+static void finish_before_exit(void)
+{
+    if (gf_process_forked())
+        return;
+    uint64_t start = gf_now();
+    for (bool moving = true; moving && gf_now() - start < LONGEST_EXIT;) {
+        moving = false;
+        gf_lock(&lock);
+        for (unsigned id = 1; id <= GF_MAX_CONTEXTS; id++) {
+            const ferry_context *context = contexts[id];
+            uint64_t since = context ? GF_MAX(start, context->moved_at) : 0;
+            moving |= context && !context->owns_thread && context->in_flight > 0 &&
+                      gf_now() - since < GF_PATIENCE;
+        }
+        gf_unlock(&lock);
+        if (moving)
+            gf_sleep(100 * GF_US);
+    }
+}
+
+__attribute__((constructor)) static void watch_exit(void)
+{
+    gf_process_before_exit(finish_before_exit);
+}
+
+/* Handlers run last to first, so ours is registered again after each new driver's. */
+static void guard_exit(const gf_backend *backend)
+{
+    for (size_t i = 0; i < GF_COUNT(guarded) && guarded[i] != backend; i++) {
+        if (!guarded[i]) {
+            guarded[i] = backend;
+            gf_process_at_exit(halt_at_exit);
+            return;
+        }
+    }
+}
+
+ferry_status gf_process_enlist(ferry_context *context)
+{
+    gf_lock(&lock);
+    guard_exit(context->backend);
+    /* In rotation, so that a closed context's tickets stay foreign for as long as possible. */
+    for (unsigned tries = 0; tries < GF_MAX_CONTEXTS && !context->id; tries++) {
+        last_id = last_id % GF_MAX_CONTEXTS + 1;
+        if (!contexts[last_id]) {
+            contexts[last_id] = context;
+            context->id = last_id;
+        }
+    }
+    gf_unlock(&lock);
+    if (!context->id)
+        return gf_fail(FERRY_ERROR_BUSY, "%d contexts are open, which is the limit",
+                       GF_MAX_CONTEXTS);
+    return FERRY_OK;
+}
+
+void gf_process_discharge(ferry_context *context)
+{
+    gf_lock(&lock);
+    contexts[context->id] = NULL;
+    gf_unlock(&lock);
+}

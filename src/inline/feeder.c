@@ -1,0 +1,447 @@
+#include "inline/feeder.h"
+
+#include "engine/engine.h"
+#include "engine/exit.h"
+#include "transfer/tuning.h"
+
+#include <stdlib.h>
+
+#define SHARED_RING 2 /* after one for an uploading stream, and one for a downloading one */
+#define RINGS 3
+#define LARGEST_BUDGET (64 * GF_MIB)
+#define LARGEST_SLOT (4 * GF_MIB)
+#define MOST_SLOTS 16
+#define COUNTER_SPACING ((size_t)64)
+
+/* A stream's queue holds about 1,020 commands, and a chunk takes two. */
+#define MOST_QUEUED_CHUNKS 320
+
+#define SPIN_WHILE_RUNNING (2 * GF_MS)
+#define SPIN_WHILE_WAITING (100 * GF_US)
+#define LONGEST_NAP (200 * GF_US)
+
+typedef struct ring {
+    size_t at;
+    size_t size;
+    size_t largest_slot;
+    const void *owner; /* a channel, or for the shared ring a segment */
+    gf_span_job jobs[MOST_SLOTS];
+    gf_track track;
+} ring;
+
+/* A packed range on its way through a ring. */
+typedef struct segment {
+    gf_link link;
+    gf_op *op;
+    size_t start;
+    size_t size;
+    ring *through;
+    gf_handshake handshake;
+    uint32_t chunks;
+    bool pumped;
+    bool abandoned; /* the stream will never finish its side */
+    bool begun;
+    uint32_t seen; /* chunks that the stream has copied */
+    uint32_t posted;
+    uint32_t copied;   /* by the workers */
+    uint64_t ready_at; /* for the trace */
+} segment;
+
+struct gf_channel {
+    gf_link link;
+    uint32_t index;
+    uint64_t stream_id;
+    size_t users; /* operations */
+    gf_mutex enqueuing;
+    ring *own_ring;
+    uint32_t next_base;
+    size_t queued_chunks;
+    gf_link segments;
+};
+
+typedef struct gf_feeder {
+    ferry_context *context;
+    gf_pinned memory;
+    size_t counters_at;
+    gf_thread thread;
+    gf_signal signal;
+    atomic_bool stopping;
+
+    gf_mutex lock;
+    ring rings[RINGS];
+    gf_link busy; /* channels */
+    gf_link idle;
+    size_t channel_count;
+    gf_channel channels[];
+} gf_feeder;
+
+static _Atomic uint32_t *counter(const gf_feeder *feeder, size_t at)
+{
+    return (_Atomic uint32_t *)(feeder->memory.host + at);
+}
+
+/* ---- The thread ---- */
+
+static void post_chunk(gf_feeder *feeder, segment *part)
+{
+    gf_op *op = part->op;
+    const gf_handshake *handshake = &part->handshake;
+    size_t offset = part->posted * handshake->slot_size;
+    uint32_t slot = part->posted++ % handshake->slots;
+    gf_span_job *work = &part->through->jobs[slot];
+    /* At exit the memory may be gone, and the stream must still get to its end. */
+    if (gf_process_exiting())
+        return;
+    work->spans = &op->transfer.host;
+    work->start = part->start + offset;
+    work->packed = feeder->memory.host + handshake->ring_at + slot * handshake->slot_size;
+    work->packing = op->transfer.direction == GF_UPLOAD ? GF_PACK : GF_UNPACK;
+    work->style = op->plan.style;
+    gf_span_job_init(work, GF_MIN(handshake->slot_size, part->size - offset), op->ticket);
+    /* A small one wakes nobody. This thread copies it, once it has dropped the lock. */
+    gf_tuning_post(op, &work->job);
+}
+
+static void trace_device(segment *part, uint32_t seen)
+{
+    bool upload = part->op->transfer.direction == GF_UPLOAD;
+    size_t slot_size = part->handshake.slot_size;
+    if (seen > part->seen) {
+        size_t bytes = GF_MIN(seen * slot_size, part->size) - part->seen * slot_size;
+        gf_trace_span span = {upload ? "DMA up" : "DMA down", part->ready_at, part->op->ticket,
+                              bytes};
+        gf_trace_record_on(&part->through->track, "inline DMA", span);
+        part->ready_at = 0;
+    }
+    if (!part->ready_at && seen < part->copied + (upload ? 0 : part->handshake.slots))
+        part->ready_at = gf_trace_clock();
+}
+
+static void collect(segment *part)
+{
+    while (part->copied < part->posted &&
+           gf_job_done(&part->through->jobs[part->copied % part->handshake.slots].job))
+        part->copied++;
+}
+
+/* True when the segment is over. */
+static bool step_segment(gf_feeder *feeder, segment *part, gf_step *step)
+{
+    const gf_handshake *handshake = &part->handshake;
+    _Atomic uint32_t *credit = counter(feeder, handshake->credit_at);
+    uint32_t before = part->begun + part->seen + part->posted + part->copied;
+    if (part->abandoned || feeder->context->lost) {
+        collect(part);
+        step->pace = GF_PACE_BUSY;
+        if (part->copied == part->posted)
+            *credit = handshake->base + 1 + part->chunks;
+        return part->copied == part->posted;
+    }
+
+    int32_t progress = (int32_t)(*counter(feeder, handshake->progress_at) - handshake->base);
+    bool shares = part->through == &feeder->rings[SHARED_RING];
+    if (progress < 1 || (!part->begun && shares && part->through->owner))
+        return false;
+    if (!part->begun)
+        gf_pool_wake(part->op->plan.style.workers);
+    if (shares)
+        part->through->owner = part;
+    part->begun = true;
+
+    uint32_t seen = GF_MIN((uint32_t)progress - 1, part->chunks);
+    uint32_t ready = seen + (part->op->transfer.direction == GF_UPLOAD ? handshake->slots : 0);
+    while (part->posted < GF_MIN(ready, part->chunks))
+        post_chunk(feeder, part);
+    collect(part);
+    trace_device(part, seen);
+    part->seen = seen;
+    step->pace = GF_PACE_BUSY;
+    if (before != part->begun + part->seen + part->posted + part->copied) {
+        *credit = handshake->base + 1 + part->copied;
+        step->moved = true;
+    }
+    return part->copied == part->chunks && seen == part->chunks;
+}
+
+static void step_channel(gf_feeder *feeder, gf_channel *channel, gf_step *step)
+{
+    if (gf_list_empty(&channel->segments))
+        return;
+    step->pace = GF_MAX(step->pace, GF_PACE_DEVICE);
+    segment *part = GF_OWNER(channel->segments.next, segment, link);
+    if (!step_segment(feeder, part, step))
+        return;
+    if (part->through->owner == part)
+        part->through->owner = NULL;
+    if (!part->pumped)
+        channel->queued_chunks -= part->chunks;
+    gf_list_remove(&part->link);
+    part->op->fed.segments--;
+    free(part);
+    step->moved = true;
+    /* To the back, so that one stream's many segments do not keep the shared ring from the others.
+     */
+    gf_list_remove(&channel->link);
+    gf_list_append(&feeder->busy, &channel->link);
+}
+
+static void *run_feeder(void *argument)
+{
+    gf_feeder *feeder = argument;
+    for (uint64_t moved_at = 0;;) {
+        unsigned epoch = gf_signal_epoch(&feeder->signal);
+        if (feeder->stopping)
+            return NULL;
+        gf_step step = {0};
+        gf_lock(&feeder->lock);
+        GF_EACH (link, &feeder->busy)
+            step_channel(feeder, GF_OWNER(link, gf_channel, link), &step);
+        gf_unlock(&feeder->lock);
+
+        bool running = step.pace == GF_PACE_BUSY;
+        if (step.moved || (running && gf_engine_help_copy())) {
+            feeder->context->moved_at = moved_at = gf_now();
+            continue;
+        }
+        uint64_t idle = gf_now() - moved_at;
+        if (idle < (running ? SPIN_WHILE_RUNNING : SPIN_WHILE_WAITING))
+            gf_spin(idle);
+        else
+            gf_signal_wait(&feeder->signal, epoch,
+                           step.pace == GF_PACE_BLOCKED ? GF_NEVER : GF_MIN(idle / 8, LONGEST_NAP));
+        if (gf_signal_epoch(&feeder->signal) != epoch)
+            moved_at = gf_now();
+    }
+}
+
+/* ---- Its life ---- */
+
+/* Downloads get the most, since DMA is slow into lines that the workers' caches still hold. */
+static void lay_out(gf_feeder *feeder, size_t budget)
+{
+    size_t counters = gf_round_up(feeder->channel_count * 2 * COUNTER_SPACING, 4 * GF_KIB);
+    const size_t shares[RINGS] = {[GF_UPLOAD] = budget / 16 * 5,
+                                  [GF_DOWNLOAD] = budget / 16 * 9,
+                                  [SHARED_RING] = budget / 16 * 2 - counters};
+    for (size_t i = 0; i < RINGS; i++) {
+        ring *laid = &feeder->rings[i];
+        for (laid->largest_slot = LARGEST_SLOT; laid->largest_slot > shares[i] / 4;)
+            laid->largest_slot /= 2;
+        laid->size = shares[i] - shares[i] % laid->largest_slot;
+        laid->at = feeder->counters_at;
+        feeder->counters_at += laid->size;
+    }
+    feeder->memory =
+        (gf_pinned){.use = GF_PINNED_ALLOCATION, .size = feeder->counters_at + counters};
+    gf_list_init(&feeder->busy);
+    gf_list_init(&feeder->idle);
+    for (uint32_t i = 0; i < feeder->channel_count; i++) {
+        feeder->channels[i].index = i;
+        gf_mutex_init(&feeder->channels[i].enqueuing);
+        gf_list_init(&feeder->channels[i].segments);
+        gf_list_append(&feeder->idle, &feeder->channels[i].link);
+    }
+}
+
+static ferry_status create(gf_call *call)
+{
+    ferry_context *context = call->context;
+    size_t budget = GF_MIN(context->settings.staging_bytes / 2, LARGEST_BUDGET);
+    size_t channels = GF_MIN(budget / 16 / (2 * COUNTER_SPACING), GF_MAX_CHANNELS);
+    gf_feeder *feeder = calloc(1, sizeof *feeder + channels * sizeof(gf_channel));
+    if (!feeder)
+        return gf_out_of_memory("inline transfers");
+    feeder->context = context;
+    feeder->channel_count = channels;
+    gf_mutex_init(&feeder->lock);
+    lay_out(feeder, budget);
+    ferry_status status = context->backend->pinned_create(call->device, &feeder->memory);
+    if (status == FERRY_OK) {
+        status = gf_start_thread(&feeder->thread, "ferry-feeder", run_feeder, feeder);
+        if (status != FERRY_OK)
+            context->backend->pinned_destroy(call->device, &feeder->memory);
+    }
+    if (status != FERRY_OK) {
+        free(feeder);
+        return status;
+    }
+    context->staging.bytes += feeder->memory.size;
+    context->feeder = feeder;
+    return FERRY_OK;
+}
+
+ferry_status gf_feeder_prepare(gf_call *call)
+{
+    ferry_context *context = call->context;
+    if (context->feeder)
+        return FERRY_OK;
+    gf_lock(&context->setup_lock);
+    ferry_status status = context->feeder ? FERRY_OK : create(call);
+    gf_unlock(&context->setup_lock);
+    return status;
+}
+
+void gf_feeder_destroy(ferry_context *context)
+{
+    gf_feeder *feeder = context->feeder;
+    if (!feeder)
+        return;
+    feeder->stopping = true;
+    gf_signal_wake_all(&feeder->signal);
+    gf_thread_join(feeder->thread);
+    context->backend->pinned_destroy(context->device, &feeder->memory);
+    for (size_t i = 0; i < feeder->channel_count; i++)
+        gf_mutex_destroy(&feeder->channels[i].enqueuing);
+    gf_mutex_destroy(&feeder->lock);
+    free(feeder);
+}
+
+/* ---- Submitters ---- */
+
+static gf_channel *channel_for(gf_feeder *feeder, uint64_t stream_id)
+{
+    GF_EACH (link, &feeder->busy) {
+        if (GF_OWNER(link, gf_channel, link)->stream_id == stream_id)
+            return GF_OWNER(link, gf_channel, link);
+    }
+    gf_link *link = gf_list_take(&feeder->idle);
+    if (!link)
+        return NULL;
+    gf_list_append(&feeder->busy, link);
+    GF_OWNER(link, gf_channel, link)->stream_id = stream_id;
+    return GF_OWNER(link, gf_channel, link);
+}
+
+/* The channel's own ring if it has or can get one, and otherwise the shared one. */
+static ring *ring_for(gf_feeder *feeder, gf_channel *channel, gf_direction direction)
+{
+    for (size_t i = 0; i < SHARED_RING && !channel->own_ring; i++) {
+        ring *candidate = &feeder->rings[(direction + i) % SHARED_RING];
+        if (!candidate->owner) {
+            channel->own_ring = candidate;
+            candidate->owner = channel;
+        }
+    }
+    return channel->own_ring ? channel->own_ring : &feeder->rings[SHARED_RING];
+}
+
+ferry_status gf_feeder_lock(gf_op *op, uint64_t stream_id, bool *has_ring, bool *has_room)
+{
+    gf_feeder *feeder = op->context->feeder;
+    gf_tuning_plan_staged(op, feeder->rings[GF_DOWNLOAD].largest_slot);
+    gf_lock(&feeder->lock);
+    gf_channel *channel = op->fed.channel = channel_for(feeder, stream_id);
+    if (channel) {
+        channel->users++;
+        ring_for(feeder, channel, op->transfer.direction);
+        size_t chunks = channel->queued_chunks + op->transfer.host.size / op->plan.chunk_size;
+        *has_ring = channel->own_ring;
+        *has_room = chunks < MOST_QUEUED_CHUNKS;
+    }
+    gf_unlock(&feeder->lock);
+    if (!channel)
+        return gf_fail(FERRY_ERROR_BUSY,
+                       "%zu streams have inline transfers in flight, which is the limit",
+                       feeder->channel_count);
+    gf_lock(&channel->enqueuing);
+    return FERRY_OK;
+}
+
+void gf_feeder_unlock(gf_op *op)
+{
+    gf_unlock(&op->fed.channel->enqueuing);
+}
+
+ferry_status gf_feeder_expect(gf_op *op, size_t start, size_t *size, bool *pumped,
+                              gf_handshake *handshake)
+{
+    gf_feeder *feeder = op->context->feeder;
+    gf_channel *channel = op->fed.channel;
+    bool can_pump = op->context->device->has_kernels;
+    segment *part = malloc(sizeof *part);
+    if (!part)
+        return gf_out_of_memory("an inline transfer");
+
+    gf_lock(&feeder->lock);
+    ring *through = ring_for(feeder, channel, op->transfer.direction);
+    size_t slot_size = GF_MIN(op->plan.chunk_size, through->largest_slot);
+    size_t room = MOST_QUEUED_CHUNKS - GF_MIN(channel->queued_chunks, MOST_QUEUED_CHUNKS);
+    *pumped = can_pump && (*pumped || !channel->own_ring || room == 0);
+    *size = *pumped || !can_pump ? *size : GF_MIN(*size, room * slot_size);
+    size_t chunks = gf_round_up(*size, slot_size) / slot_size;
+    channel->queued_chunks += *pumped ? 0 : chunks;
+    size_t counters = feeder->counters_at + channel->index * 2 * COUNTER_SPACING;
+    *handshake = (gf_handshake){
+        .memory = &feeder->memory,
+        .progress_at = counters,
+        .credit_at = counters + COUNTER_SPACING,
+        .ring_at = through->at,
+        .slot_size = slot_size,
+        .slots = (uint32_t)GF_MIN(through->size / slot_size, MOST_SLOTS),
+        .base = channel->next_base,
+        .channel = channel->index,
+    };
+    *part = (segment){.op = op,
+                      .start = start,
+                      .size = *size,
+                      .pumped = *pumped,
+                      .through = through,
+                      .handshake = *handshake,
+                      .chunks = (uint32_t)chunks};
+    channel->next_base += part->chunks + 1;
+    gf_list_append(&channel->segments, &part->link);
+    op->fed.segments++;
+    gf_unlock(&feeder->lock);
+    gf_signal_wake(&feeder->signal, 1);
+    return FERRY_OK;
+}
+
+void gf_feeder_abandon(gf_op *op)
+{
+    gf_feeder *feeder = op->context->feeder;
+    gf_lock(&feeder->lock);
+    GF_EACH (link, &op->fed.channel->segments)
+        GF_OWNER(link, segment, link)->abandoned |= GF_OWNER(link, segment, link)->op == op;
+    gf_unlock(&feeder->lock);
+    while (op->fed.segments > 0)
+        gf_sleep(50 * GF_US);
+}
+
+bool gf_feeder_is_quiet(ferry_context *context)
+{
+    gf_feeder *feeder = context->feeder;
+    bool quiet = true;
+    if (!feeder)
+        return true;
+    gf_lock(&feeder->lock);
+    for (size_t i = 0; i < RINGS * MOST_SLOTS; i++)
+        quiet &= gf_job_done(&feeder->rings[i / MOST_SLOTS].jobs[i % MOST_SLOTS].job);
+    gf_unlock(&feeder->lock);
+    return quiet;
+}
+
+/* The stream has passed the transfer, or is lost. */
+static bool advance(gf_op *op, gf_step *step)
+{
+    step->pace = GF_MAX(step->pace, GF_PACE_DEVICE);
+    return op->fed.segments == 0;
+}
+
+static void end(gf_op *op)
+{
+    gf_feeder *feeder = op->context->feeder;
+    gf_channel *channel = op->fed.channel;
+    if (!channel)
+        return;
+    gf_lock(&feeder->lock);
+    if (--channel->users == 0) {
+        if (channel->own_ring)
+            channel->own_ring->owner = NULL;
+        channel->own_ring = NULL;
+        gf_list_remove(&channel->link);
+        gf_list_append(&feeder->idle, &channel->link);
+    }
+    gf_unlock(&feeder->lock);
+}
+
+const gf_op_hooks gf_feeder_hooks = {.advance = advance, .end = end};

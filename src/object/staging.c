@@ -1,0 +1,85 @@
+#include "object/staging.h"
+
+#include "object/context.h"
+
+#define LARGEST_BLOCK (4 * GF_MIB)
+#define CHUNK_ALIGNMENT (4 * GF_KIB)
+
+ferry_status gf_staging_create(ferry_context *context)
+{
+    gf_staging *staging = &context->staging;
+    gf_list_init(&staging->rings[GF_UPLOAD].free);
+    gf_list_init(&staging->rings[GF_DOWNLOAD].free);
+    size_t share = context->settings.staging_bytes / 2 / GF_COUNT(staging->blocks);
+    staging->block_size = GF_MIN(share / CHUNK_ALIGNMENT * CHUNK_ALIGNMENT, LARGEST_BLOCK);
+
+    for (size_t i = 0; i < GF_COUNT(staging->blocks); i++) {
+        /* By turns, so that a driver which runs out leaves some for each direction. */
+        gf_direction direction = i % 2 == 0 && i / 2 < GF_UPLOAD_BLOCKS ? GF_UPLOAD : GF_DOWNLOAD;
+        gf_block *block = &staging->blocks[i];
+        block->pinned = (gf_pinned){.use = (gf_pinned_use)direction, .size = staging->block_size};
+        ferry_status status = context->backend->pinned_create(context->device, &block->pinned);
+        if (status == FERRY_ERROR_DEVICE_LOST)
+            return status;
+        if (status != FERRY_OK) {
+            gf_log(GF_LOG_INFO, "staging is short, so copies will be slower: %s",
+                   ferry_last_error());
+            break;
+        }
+        staging->block_count++;
+        staging->bytes += staging->block_size;
+        staging->rings[direction].count++;
+        gf_staging_give_back(staging, block);
+    }
+    return FERRY_OK;
+}
+
+void gf_staging_destroy(ferry_context *context)
+{
+    for (size_t i = 0; i < context->staging.block_count; i++) {
+        gf_block *block = &context->staging.blocks[i];
+        gf_staging_close(context->device, &block->pinned, &block->open);
+        context->backend->pinned_destroy(context->device, &block->pinned);
+    }
+}
+
+gf_block *gf_staging_take(gf_staging *staging, gf_direction direction, size_t held)
+{
+    /* One block stays out of the shares, so that a newcomer need not wait for one. */
+    gf_ring *ring = &staging->rings[direction];
+    if (held > 0 && held >= (ring->count - 1) / GF_MAX(ring->users, 1))
+        return NULL;
+    gf_link *link = gf_list_take(&ring->free);
+    return link ? GF_OWNER(link, gf_block, link) : NULL;
+}
+
+void gf_staging_give_back(gf_staging *staging, gf_block *block)
+{
+    gf_list_append(&staging->rings[block->pinned.use].free, &block->link);
+}
+
+size_t gf_block_place(gf_block *block, size_t size)
+{
+    /* DMA into lines that a core still caches runs at a fraction of the link's speed, so small
+     * downloads move through the block instead of reusing its start. */
+    if (block->pinned.use == GF_PINNED_UPLOAD_STAGING || block->cursor + size > block->pinned.size)
+        block->cursor = 0;
+    size_t offset = block->cursor;
+    block->cursor += gf_round_up(size, CHUNK_ALIGNMENT);
+    return offset;
+}
+
+ferry_status gf_staging_open(gf_device *device, gf_pinned *staging, bool *open)
+{
+    if (!*open && device->backend->begin_access)
+        GF_TRY(device->backend->begin_access(device, staging));
+    *open = true;
+    return FERRY_OK;
+}
+
+void gf_staging_close(gf_device *device, gf_pinned *staging, bool *open)
+{
+    if (*open && device->backend->end_access)
+        device->backend->end_access(device, staging);
+    *open = false;
+}
