@@ -9,6 +9,7 @@ project(gpuferry VERSION ${version} LANGUAGES C
 option(GPUFERRY_TESTS "Build the tests and examples, which need cmocka and every API's headers" OFF)
 option(GPUFERRY_PYTHON "Build the parts of the wheel; pip sets this" OFF)
 option(GPUFERRY_WERROR "Treat warnings as errors" OFF)
+option(GPUFERRY_ASSERTIONS "Check the order of locks, and abort on a breach" ${GPUFERRY_TESTS})
 set(GPUFERRY_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -24,6 +25,9 @@ add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -Wvla)
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-Wno-format-truncation) # long messages are cut on purpose
+endif()
+if(GPUFERRY_ASSERTIONS)
+  add_compile_definitions(GF_ASSERTIONS)
 endif()
 if(GPUFERRY_WERROR)
   add_compile_options(-Werror)

@@ -1,8 +1,5 @@
 /* Transfers of many flat pieces. */
-#include "api/disjoint.h"
-#include "transfer/route.h"
-
-#include <gpuferry/pieces.h>
+#include "api/api.h"
 
 static ferry_status check_piece(const ferry_context *context, const ferry_piece *piece)
 {
@@ -10,7 +7,7 @@ static ferry_status check_piece(const ferry_context *context, const ferry_piece 
         return gf_fail(FERRY_ERROR_INVALID, "the buffer is NULL");
     if (piece->buffer->resource.context != context)
         return gf_fail(FERRY_ERROR_INVALID, "the buffer belongs to another context");
-    GF_TRY(gf_check_buffer_range(piece->buffer, piece->offset, piece->size));
+    GF_TRY(gf_buffer_check_range(piece->buffer, piece->offset, piece->size));
     return gf_check_host_range(piece->host, piece->size);
 }
 
@@ -64,7 +61,7 @@ static ferry_status submit(gf_call *call, gf_direction direction, const ferry_pi
         if (pieces[i].size > 0)
             add_piece(&op->transfer, &room, &pieces[i]);
     }
-    return gf_transfer_submit(call, op, ticket);
+    return gf_submit_transfer(call, op, ticket);
 }
 
 static ferry_status submit_batch(ferry_context *context, gf_direction direction,

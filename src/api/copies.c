@@ -1,7 +1,5 @@
 /* Transfers of one span on each side: flat ones, rectangles and boxes. */
-#include "transfer/route.h"
-
-#include <gpuferry/pieces.h>
+#include "api/api.h"
 
 typedef struct side {
     const char *name;
@@ -56,57 +54,16 @@ static gf_span span_of(uintptr_t base, const ferry_strides *box, const side *whi
     return flat ? gf_span_flat(base, 0, span.width * span.rows) : span;
 }
 
-typedef struct request {
-    gf_direction direction;
-    ferry_buffer *buffer;
-    gf_span host;
-    gf_span device;
-    size_t host_extent;
-    size_t device_extent;
-    size_t size;
-    size_t series_bytes;
-} request;
-
-static ferry_status submit(const request *asked, const ferry_copy_options *options,
-                           ferry_ticket *ticket)
+static ferry_status submit(gf_span_request request, size_t host_extent, size_t device_extent,
+                           const ferry_copy_options *options, ferry_ticket *ticket)
 {
-    if (!asked->buffer)
+    if (!request.buffer)
         return gf_fail(FERRY_ERROR_INVALID, "the buffer is NULL");
-    GF_TRY(gf_check_buffer_range(asked->buffer, asked->device.base, asked->device_extent));
-    GF_TRY(gf_check_host_range((const void *)asked->host.base, asked->host_extent));
+    GF_TRY(gf_buffer_check_range(request.buffer, request.device.base, device_extent));
+    GF_TRY(gf_check_host_range((const void *)request.host.base, host_extent));
     gf_call call;
-    GF_TRY(gf_call_begin(&call, asked->buffer->resource.context, NULL));
-    gf_op *op = NULL;
-    ferry_status status = gf_transfer_create(&call, options, asked->direction, 1, &op);
-    if (status != FERRY_OK)
-        return gf_call_end(&call, status);
-
-    gf_transfer_room room = gf_transfer_spans(op);
-    *room.host = asked->host;
-    *room.device = asked->device;
-    *room.buffers = asked->buffer;
-    gf_transfer *transfer = &op->transfer;
-    transfer->host.count = transfer->device.count = asked->size > 0;
-    transfer->host.size = transfer->device.size = asked->size;
-    transfer->series_bytes = asked->series_bytes;
-    transfer->host_low = asked->host.base;
-    transfer->host_high = asked->host.base + asked->host_extent;
-    return gf_call_end(&call, gf_transfer_submit(&call, op, ticket));
-}
-
-ferry_status gf_submit_flat(const gf_flat_request *flat, const ferry_copy_options *options,
-                            ferry_ticket *ticket)
-{
-    size_t size = flat->size;
-    request asked = {flat->direction,
-                     flat->buffer,
-                     gf_span_flat((uintptr_t)flat->host, 0, size),
-                     gf_span_flat(flat->offset, 0, size),
-                     size,
-                     size,
-                     size,
-                     flat->series_bytes};
-    return submit(&asked, options, ticket);
+    GF_TRY(gf_call_begin(&call, request.buffer->resource.context, NULL));
+    return gf_call_end(&call, gf_submit_span(&call, request, options, ticket));
 }
 
 static ferry_status submit_strided(gf_direction direction, ferry_buffer *buffer, size_t offset,
@@ -118,36 +75,32 @@ static ferry_status submit_strided(gf_direction direction, ferry_buffer *buffer,
     ferry_strides box;
     GF_TRY(GF_READ_STRUCT(ferry_strides, &box, strides));
     if (box.width == 0 || box.height == 0)
-        return gf_submit_flat(&(gf_flat_request){direction, buffer, offset, host, 0, 0}, options,
-                              ticket);
+        return submit(gf_flat_request(direction, buffer, offset, host, 0), 0, 0, options, ticket);
     box.depth = GF_MAX(box.depth, 1);
     side on_host = {"host", box.host_row_pitch, box.host_slice_pitch, 0};
     side on_device = {"buffer", box.buffer_row_pitch, box.buffer_slice_pitch, 0};
     GF_TRY(measure(&box, &on_host));
     GF_TRY(measure(&box, &on_device));
-    request asked = {direction,
-                     buffer,
-                     span_of((uintptr_t)host, &box, &on_host),
-                     span_of(offset, &box, &on_device),
-                     on_host.extent,
-                     on_device.extent,
-                     box.width * box.height * box.depth,
-                     0};
-    return submit(&asked, options, ticket);
+    gf_span_request request = {direction,
+                               buffer,
+                               span_of((uintptr_t)host, &box, &on_host),
+                               span_of(offset, &box, &on_device),
+                               box.width * box.height * box.depth,
+                               0};
+    return submit(request, on_host.extent, on_device.extent, options, ticket);
 }
 
 ferry_status ferry_upload(ferry_buffer *dst, size_t offset, const void *src, size_t size,
                           const ferry_copy_options *options, ferry_ticket *ticket)
 {
-    return gf_submit_flat(&(gf_flat_request){GF_UPLOAD, dst, offset, src, size, 0}, options,
-                          ticket);
+    return submit(gf_flat_request(GF_UPLOAD, dst, offset, src, size), size, size, options, ticket);
 }
 
 ferry_status ferry_download(void *dst, ferry_buffer *src, size_t offset, size_t size,
                             const ferry_copy_options *options, ferry_ticket *ticket)
 {
-    return gf_submit_flat(&(gf_flat_request){GF_DOWNLOAD, src, offset, dst, size, 0}, options,
-                          ticket);
+    return submit(gf_flat_request(GF_DOWNLOAD, src, offset, dst, size), size, size, options,
+                  ticket);
 }
 
 ferry_status ferry_upload_strided(ferry_buffer *dst, size_t offset, const void *src,

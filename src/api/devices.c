@@ -1,44 +1,18 @@
-/* Listing devices, and choosing one by name. */
-#include "backend/stream_table.h"
-#include "base/options.h"
-#include "os/os.h"
+/* Describing the host and its devices, and opening one by name. */
+#include "api/api.h"
+#include "os/mappings.h"
 
 #include <stdio.h>
 #include <string.h>
 
-static void add_capabilities(const gf_backend *backend, ferry_device_info *info)
+ferry_status ferry_host_describe(ferry_host_info *info)
 {
-    if (backend->streams)
-        info->capabilities |= FERRY_CAPABILITY_STREAMS;
-    if (backend->streams && backend->streams->pump)
-        info->capabilities |= FERRY_CAPABILITY_STAGES_INLINE;
-}
-
-static ferry_status describe(const gf_backend *backend, size_t index, ferry_device_info *info)
-{
-    *info = (ferry_device_info){.struct_size = sizeof *info};
-    info->status = backend->describe(index, info);
-    snprintf(info->api, sizeof info->api, "%s", backend->name);
-    if (info->status == FERRY_OK) {
-        add_capabilities(backend, info);
-        snprintf(info->id, sizeof info->id, "%s:%zu", backend->name, index);
-    } else {
-        snprintf(info->id, sizeof info->id, "%s", backend->name);
-        snprintf(info->reason, sizeof info->reason, "%s", ferry_last_error());
-    }
-    return info->status;
-}
-
-ferry_status gf_device_identify(gf_device *device, size_t index)
-{
-    return describe(device->backend, index, &device->info);
-}
-
-void gf_device_name_unlisted(gf_device *device)
-{
-    add_capabilities(device->backend, &device->info);
-    snprintf(device->info.api, sizeof device->info.api, "%s", device->backend->name);
-    snprintf(device->info.id, sizeof device->info.id, "%s", device->backend->name);
+    GF_REQUIRE(info);
+    size_t memlock = gf_memlock_limit();
+    ferry_host_info ours = {.usable_cpus = gf_usable_cpus(),
+                            .cpu_quota = gf_cgroup_cpu_quota(""),
+                            .memlock_bytes = memlock == SIZE_MAX ? UINT64_MAX : memlock};
+    return GF_WRITE_STRUCT(ferry_host_info, info, &ours);
 }
 
 ferry_status ferry_device_describe(size_t index, ferry_device_info *info)
@@ -49,7 +23,7 @@ ferry_status ferry_device_describe(size_t index, ferry_device_info *info)
     for (size_t api = 0; api < gf_backend_count; api++) {
         ferry_device_info entry = {0};
         for (size_t device = 0; entry.status == FERRY_OK; device++) {
-            if (describe(gf_backends[api], device, &entry) == FERRY_ERROR_OUT_OF_RANGE)
+            if (gf_backend_describe(gf_backends[api], device, &entry) == FERRY_ERROR_OUT_OF_RANGE)
                 break;
             if (entries++ == index)
                 return GF_WRITE_STRUCT(ferry_device_info, info, &entry);
@@ -77,7 +51,8 @@ static ferry_status choose_best(const gf_backend *const *backends, size_t count,
     *chosen = (choice){0};
     for (size_t api = 0; api < count; api++) {
         ferry_device_info info;
-        for (size_t index = 0; describe(backends[api], index, &info) == FERRY_OK; index++) {
+        for (size_t index = 0; gf_backend_describe(backends[api], index, &info) == FERRY_OK;
+             index++) {
             if (!chosen->backend || info.kind == FERRY_DEVICE_GPU)
                 *chosen = (choice){backends[api], index};
             if (info.kind == FERRY_DEVICE_GPU)
@@ -104,7 +79,7 @@ static ferry_status choose_named(const char *name, choice *chosen)
         if (!gf_parse_count(name + length + 1, INT32_MAX, &chosen->index))
             return gf_fail(FERRY_ERROR_INVALID, "expected a device number after the colon");
         ferry_device_info info;
-        if (describe(chosen->backend, chosen->index, &info) != FERRY_OK)
+        if (gf_backend_describe(chosen->backend, chosen->index, &info) != FERRY_OK)
             return gf_fail(FERRY_ERROR_NO_DEVICE, "%s", info.reason);
         return FERRY_OK;
     }

@@ -1,4 +1,4 @@
-#include "api/disjoint.h"
+#include "api/api.h"
 
 #include <stdlib.h>
 

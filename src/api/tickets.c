@@ -1,6 +1,5 @@
-/* What a user can do with a ticket. */
-#include "engine/engine.h"
-#include "engine/submit_inline.h"
+/* What a user can do with a ticket, and the operations that move nothing. */
+#include "api/api.h"
 #include "object/ticket_table.h"
 
 #include <inttypes.h>
@@ -9,32 +8,21 @@
 
 ferry_status ferry_poll(ferry_ticket ticket)
 {
-    return ferry_wait(ticket, 0);
+    return gf_wait(ticket, 0);
 }
 
 ferry_status ferry_wait(ferry_ticket ticket, uint64_t timeout_ns)
 {
-    gf_op *op = NULL;
+    return gf_wait(ticket, timeout_ns);
+}
+
+ferry_status ferry_progress(ferry_context *context)
+{
+    GF_REQUIRE(context);
     GF_TRY(gf_process_check());
-    ferry_status status = gf_ticket_table_find(ticket, &op);
-    if (status < 0 && gf_ticket_table_issued(ticket))
-        gf_ticket_table_mark_reported(ticket);
-    if (!op)
-        return status;
-    if (timeout_ns == 0) {
-        gf_engine_poll_once(op->context);
-    } else {
-        gf_trace_span span = {"wait", gf_trace_clock(), ticket, op->transfer.host.size};
-        gf_nvtx_push("gpuferry wait");
-        gf_engine_wait(op, timeout_ns);
-        gf_nvtx_pop();
-        gf_trace_end(span);
-    }
-    status = gf_op_report(op);
-    gf_op_release(op);
-    if (status == FERRY_PENDING)
-        GF_TRY(gf_process_check());
-    return status;
+    gf_engine_poll(context);
+    GF_TRY(gf_context_check(context));
+    return context->in_flight > 0 ? FERRY_PENDING : FERRY_OK;
 }
 
 ferry_status ferry_cancel(ferry_ticket ticket)
@@ -64,8 +52,8 @@ static bool attach(gf_op *op, gf_watcher *watcher)
     gf_lock(&op->context->lock);
     bool pending = op->status == FERRY_PENDING;
     if (pending) {
-        watcher->next = op->watchers;
-        op->watchers = watcher;
+        watcher->next = op->waits.watchers;
+        op->waits.watchers = watcher;
     }
     gf_unlock(&op->context->lock);
     gf_progress_wake(op->context);
@@ -112,36 +100,20 @@ ferry_status ferry_ticket_describe(ferry_ticket ticket, ferry_ticket_info *info)
     return GF_WRITE_STRUCT(ferry_ticket_info, info, &found);
 }
 
-static ferry_status join(gf_call *call, const ferry_copy_options *options, gf_fence *gate,
-                         ferry_ticket *ticket)
-{
-    gf_op *op = NULL;
-    ferry_status status = gf_op_create(call, options, NULL, 0, &op);
-    if (status != FERRY_OK) {
-        if (gate)
-            call->device->backend->fence_release(call->device, gate);
-        return status;
-    }
-    op->transfer.route = FERRY_ROUTE_AUTO;
-    op->waits_for_all = true;
-    op->start_fence = gate;
-    op->ends_with_fence = gate != NULL;
-    status = gf_inline_order(op);
-    if (status == FERRY_OK)
-        return gf_op_submit(call, op, ticket);
-    gf_op_discard(op);
-    return status;
-}
-
 ferry_status ferry_join(ferry_context *context, const ferry_copy_options *options,
                         ferry_ticket *ticket)
 {
     gf_call call;
     GF_TRY(gf_call_begin(&call, context, NULL));
-    return gf_call_end(&call, join(&call, options, NULL, ticket));
+    return gf_call_end(&call, gf_submit_join(&call, options, NULL, ticket));
 }
 
-ferry_status gf_ticket_adopt(gf_call *call, gf_fence *fence, ferry_ticket *ticket)
+ferry_status ferry_launch(ferry_context *context, ferry_launch_function launch, void *data,
+                          const ferry_copy_options *options, ferry_ticket *ticket)
 {
-    return join(call, NULL, fence, ticket);
+    GF_REQUIRE(launch);
+    gf_call call;
+    GF_TRY(gf_call_begin(&call, context, NULL));
+    gf_launch asked = {.function = launch, .data = data};
+    return gf_call_end(&call, gf_submit_launch(&call, &asked, 0, options, ticket));
 }

@@ -1,10 +1,7 @@
 /* Starting and stopping a trace, and the thread that writes its file. */
-#include "api/tracing.h"
+#include "api/api.h"
 
-#include "base/executor.h"
 #include "base/once.h"
-#include "base/options.h"
-#include "engine/exit.h"
 #include "trace/chrome.h"
 
 #include <gpuferry/trace.h>
@@ -28,7 +25,7 @@ typedef struct writer {
     _Alignas(8) unsigned char pages[2][GF_TRACE_PAGE];
 } writer;
 
-static gf_mutex lock = GF_MUTEX_INIT;
+static gf_mutex lock = GF_MUTEX_INIT(GF_LOCK_PROCESS);
 static writer *current;
 
 static void write_text(writer *out)

@@ -1,4 +1,4 @@
-/* The seam between the core and one GPU API.
+/* The interface between the core and one GPU API.
  *
  * The core validates, chunks, orders and accounts; a back end only talks to its driver. A slot that
  * fails sets the cause with gf_fail(), and gives FERRY_ERROR_DEVICE_LOST when the device cannot
@@ -7,7 +7,7 @@
 #ifndef GF_BACKEND_H
 #define GF_BACKEND_H
 
-#include "base/error.h"
+#include "base/options.h"
 
 #include <stdbool.h>
 
@@ -29,8 +29,7 @@ typedef struct gf_device {
     /* copy() takes uploads up to this size from pageable memory, and still does not block. */
     size_t small_upload;
     bool frees_stall; /* a free waits for running kernels, and holds up other threads' calls */
-    atomic_bool has_kernels; /* prepare_gather() has succeeded */
-    bool only_follows;       /* the default queue, though the API has a stream table */
+    atomic_bool has_kernels; /* publishes what load_kernels() made */
     bool costly_copies;      /* each copy() takes tens of microseconds, and not a few */
     bool takes_mixed_stores; /* uploads are known to gain from GF_STORES_MIXED */
 } gf_device;
@@ -49,6 +48,7 @@ typedef struct gf_pinned {
     size_t size;
     unsigned char *host; /* staging may have none outside begin_access() and end_access() */
     void *handle;        /* the back end's */
+    bool is_open;        /* the core's: between begin_access() and end_access() */
 } gf_pinned;
 
 static inline bool gf_pinned_is_in_place(const gf_pinned *pinned)
@@ -161,11 +161,10 @@ typedef struct gf_backend {
      * so it must not allocate. */
     ferry_status (*drain)(gf_device *device);
 
-    /* FERRY_OK, FERRY_PENDING or a failure. It must notice a lost device. */
+    /* FERRY_OK, FERRY_PENDING or a failure. It must notice a lost device. A back end that has a
+     * stream table is also asked on a lost one, outside enter(), and may know that it had passed.
+     */
     ferry_status (*fence_poll)(gf_device *device, gf_fence *fence);
-    /* Optional. On a lost device, and with no driver call: whether the fence is known to have
-     * passed before that. */
-    bool (*fence_had_passed)(gf_device *device, gf_fence *fence);
     /* Also called for a fence that is pending, and outside enter() on a lost device. */
     void (*fence_release)(gf_device *device, gf_fence *fence);
 
@@ -176,7 +175,7 @@ typedef struct gf_backend {
 
     /* Optional. Loads the kernels that take many small runs and that pump, and sets `has_kernels`.
      * It may wait for running kernels, so no submit calls it. */
-    void (*prepare_gather)(gf_device *device);
+    void (*load_kernels)(gf_device *device);
 
     /* Optional tables, each with a header beside this one. */
     const struct gf_stream_table *streams;
@@ -185,8 +184,8 @@ typedef struct gf_backend {
     const struct gf_aperture_table *aperture;
 } gf_backend;
 
-/* Gives a slot's status, after a failure only once the device has stopped or is found to be lost.
- */
+/* For a slot that was called outside the chunk engine: gives its status, but after a failure only
+ * once the device has stopped or is found to be lost. */
 static inline ferry_status gf_drain_if_failed(gf_device *device, ferry_status status)
 {
     return status >= FERRY_OK || device->backend->drain(device) == FERRY_OK
@@ -198,47 +197,12 @@ static inline ferry_status gf_drain_if_failed(gf_device *device, ferry_status st
 extern const gf_backend *const gf_backends[];
 extern const size_t gf_backend_count;
 
-/* ---- What the core offers to a back end's public functions. ---- */
+/* Entry `index` of a back end's list, with the fields that follow from its tables. */
+ferry_status gf_backend_describe(const gf_backend *backend, size_t index, ferry_device_info *info);
 
-/* To be called before a driver is touched outside a context. Refuses in a forked child and during
- * exit. */
-ferry_status gf_process_check(void);
-
-/* Fills in `device->info` from entry `index` of its back end's list. A device that is on no list
- * gets its names from the second, and the rest from its back end. */
+/* Fills in `device->info` from that entry. A device that is on no list gets its names from the
+ * second function, and the rest from its back end. */
 ferry_status gf_device_identify(gf_device *device, size_t index);
 void gf_device_name_unlisted(gf_device *device);
-
-/* Makes a context around `device`, whose default queue is tied to `stream` if there is one. Takes
- * over both, even when it fails. */
-ferry_status gf_context_create(gf_device *device, gf_stream *stream,
-                               const ferry_open_options *options, ferry_context **context);
-
-/* Gives, once, a failure that no ticket or callback could report. */
-ferry_status gf_context_take_unseen(ferry_context *context);
-
-/* Brackets a public call that uses the device: holds off ferry_close() and calls enter(). Refuses a
- * context that is closed, lost or, if `backend` is given, another API's. */
-typedef struct gf_call {
-    ferry_context *context;
-    gf_device *device;
-    gf_scope scope;
-} gf_call;
-
-ferry_status gf_call_begin(gf_call *call, ferry_context *context, const gf_backend *backend);
-/* Returns `status`, and notes a lost device. */
-ferry_status gf_call_end(gf_call *call, ferry_status status);
-
-/* These run inside a call, and take over the handle that they are given, even when they fail.
- * Memory goes to memory_destroy() only if it is `owned`. */
-ferry_status gf_buffer_adopt(gf_call *call, gf_memory *memory, size_t size, bool owned,
-                             ferry_buffer **buffer);
-ferry_status gf_queue_adopt(gf_call *call, gf_stream *stream, const ferry_queue_options *options,
-                            ferry_queue **queue);
-ferry_status gf_ticket_adopt(gf_call *call, gf_fence *fence, ferry_ticket *ticket);
-
-/* NULL if the object is NULL, closed or another API's. */
-gf_device *gf_context_device(ferry_context *context, const gf_backend *backend);
-gf_memory *gf_buffer_memory(ferry_buffer *buffer, const gf_backend *backend);
 
 #endif

@@ -1,4 +1,5 @@
-#include "image/handle.h"
+/* What back ends and the core both need to know of formats and images. */
+#include "backend/image_table.h"
 
 static const struct {
     const char *name;
@@ -34,24 +35,48 @@ size_t ferry_format_row_bytes(ferry_format format, uint32_t width)
     return ferry_format_rows(format, width) * formats[index_of(format)].bytes;
 }
 
-bool gf_format_swap(ferry_format format, gf_texel_copy *how)
+ferry_status gf_image_info_read(const ferry_image_info *given, ferry_image_info *info)
 {
-    switch (format) {
-    case FERRY_FORMAT_RGB10A2:
-    case FERRY_FORMAT_BGR10A2:
-        how->change = GF_TEXELS_SWAP_10_BIT;
-        return true;
-    case FERRY_FORMAT_RGB8:
-    case FERRY_FORMAT_RGBA8:
-    case FERRY_FORMAT_BGRA8:
-    case FERRY_FORMAT_RGBA16:
-    case FERRY_FORMAT_RGBA16F:
-    case FERRY_FORMAT_RGBA32:
-    case FERRY_FORMAT_RGBA32F:
-        how->change = GF_TEXELS_SWAP;
-        how->channel_bytes = (formats[format].bytes + 1) / 4;
-        return true;
-    default:
-        return false;
-    }
+    if (!given)
+        return gf_fail(FERRY_ERROR_INVALID, "the ferry_image_info is NULL");
+    ferry_image_info read;
+    GF_TRY(GF_READ_STRUCT(ferry_image_info, &read, given));
+    GF_TRY(gf_check_flags(read.flags, 0, "ferry_image_info.flags"));
+    uint32_t *counts[] = {&read.height, &read.depth, &read.layers, &read.levels, &read.samples};
+    for (size_t i = 0; i < GF_COUNT(counts); i++)
+        *counts[i] = GF_MAX(*counts[i], 1);
+    uint32_t longest = GF_MAX(read.width, GF_MAX(read.height, read.depth));
+
+    if (ferry_format_rows(read.format, 1) == 0)
+        return gf_fail(FERRY_ERROR_INVALID, "ferry_image_info.format is %d, which is no format",
+                       read.format);
+    if (read.width == 0 || GF_MAX(longest, read.layers) > FERRY_MAX_IMAGE_SIDE)
+        return gf_fail(FERRY_ERROR_INVALID,
+                       "an image cannot be %ux%ux%u with %u layers: each is from 1 to %d",
+                       read.width, read.height, read.depth, read.layers, FERRY_MAX_IMAGE_SIDE);
+    if (read.depth > 1 && read.layers > 1)
+        return gf_fail(FERRY_ERROR_INVALID, "an image has slices or layers, not both");
+    if (read.levels > 32 || longest >> (read.levels - 1) == 0)
+        return gf_fail(FERRY_ERROR_INVALID, "an image of %ux%ux%u cannot have %u levels",
+                       read.width, read.height, read.depth, read.levels);
+    if (read.samples > 1 && (read.levels > 1 || read.depth > 1))
+        return gf_fail(FERRY_ERROR_INVALID, "a multisampled image has one level and no slices");
+    read.struct_size = sizeof read;
+    *info = read;
+    return FERRY_OK;
+}
+
+ferry_image_info gf_snapshot_info(const gf_image_access *access)
+{
+    bool has_slices = access->info.depth > 1;
+    return (ferry_image_info){
+        .struct_size = sizeof(ferry_image_info),
+        .format = access->info.format,
+        .width = access->box.width,
+        .height = access->box.height,
+        .depth = has_slices ? access->box.depth : 1,
+        .layers = has_slices ? 1 : access->box.depth,
+        .levels = 1,
+        .samples = 1,
+    };
 }

@@ -6,6 +6,7 @@
 #define GF_BACKEND_IMAGES_H
 
 #include "backend/backend.h"
+#include "copy/texels.h"
 
 #include <gpuferry/image.h>
 
@@ -42,11 +43,10 @@ typedef struct gf_image_access {
     bool first, last;
 
     /* prepare() may change these. */
-    size_t block_bytes;      /* in a download's frames; any beyond the format's own are dropped */
-    bool depth_in_high_bits; /* of FERRY_FORMAT_D24's word, in frames */
-    bool depth_is_fraction;  /* of all 32 bits, which may have been rounded into those */
-    uint32_t frame_kind;     /* frames that are textures are reused only within one kind */
-    uint64_t own[24];        /* for whatever the later slots need of the options; at first zero */
+    size_t block_bytes; /* in a download's frames; any beyond the format's own are dropped */
+    gf_texel_change depth_change; /* between frames and FERRY_FORMAT_D24 */
+    uint32_t frame_kind;          /* frames that are textures are reused only within one kind */
+    uint64_t own[24]; /* for whatever the later slots need of the options; at first zero */
 } gf_image_access;
 
 typedef struct gf_image_table {
@@ -83,13 +83,6 @@ ferry_image_info gf_snapshot_info(const gf_image_access *access);
 
 /* Fills in an info's defaults and refuses an impossible one. */
 ferry_status gf_image_info_read(const ferry_image_info *given, ferry_image_info *info);
-
-/* Inside a call. Takes over `texture`, even when it fails. */
-ferry_status gf_image_adopt(gf_call *call, gf_texture *texture, const ferry_image_info *info,
-                            ferry_image **image);
-
-/* NULL if the image is NULL, closed or another API's. */
-gf_texture *gf_image_texture(ferry_image *image, const gf_backend *backend);
 
 /* The texels along a block's side. */
 uint32_t gf_format_block_side(ferry_format format);

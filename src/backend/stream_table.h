@@ -8,12 +8,11 @@
 #define GF_MAX_CHANNELS 1024
 #define GF_MAX_PUMP_RUNS 120
 
-/* How a stream and the copy workers pass a packed range through a ring of slots, with no driver
+/* How a stream and the copy workers pass a packed range through a set of slots, with no driver
  * call. Each side has a 32-bit counter in pinned memory, compared as a wrapping difference:
  *
- *   progress, the stream's:  base + 1 when it has arrived;  base + 1 + k when it has copied k
- * chunks credit, the workers':    base + 1 when the ring is free; base + 1 + k when they have
- * copied k
+ *   progress, the stream's: base + 1 once it has arrived, and k more once it has copied k chunks
+ *   credit, the workers':   base + 1 once the slots are free, and k more once they have copied k
  *
  * Chunk k lies in slot k % slots. The stream uploads it once the workers have copied k + 1,
  * downloads it once they have copied k + 1 - slots, and leaves a download once they have copied
@@ -22,7 +21,7 @@ typedef struct gf_handshake {
     const gf_pinned *memory; /* holds the three places below */
     size_t progress_at;
     size_t credit_at;
-    size_t ring_at;
+    size_t slots_at;
     size_t slot_size; /* a power of two */
     uint32_t slots;
     uint32_t base;
@@ -59,8 +58,8 @@ typedef struct gf_stream_table {
 
     /* Optional together: an API that can wait on memory. signal() sets the progress and then waits
      * for the credit, if there is one. pump() does the stream's whole side for up to
-     * GF_MAX_PUMP_RUNS runs in one command, with a kernel. It waits for the ring to be free even on
-     * a download. */
+     * GF_MAX_PUMP_RUNS runs in one command, with a kernel. It waits for the slots to be free even
+     * on a download. */
     ferry_status (*signal)(gf_device *device, gf_stream *stream, const gf_handshake *handshake,
                            uint32_t progress, const uint32_t *credit);
     ferry_status (*pump)(gf_device *device, gf_stream *stream, const gf_handshake *handshake,

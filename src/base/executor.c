@@ -1,6 +1,6 @@
 #include "base/executor.h"
 
-#include "engine/exit.h"
+#include "base/process.h"
 
 #include <string.h>
 
@@ -17,7 +17,7 @@ ferry_status gf_start_thread(gf_thread *thread, const char *name, void *(*run)(v
 
 void gf_executor_init(gf_executor *executor)
 {
-    gf_mutex_init(&executor->lock);
+    gf_mutex_init(&executor->lock, GF_LOCK_LEAF);
     gf_list_init(&executor->tasks);
 }
 
@@ -98,7 +98,7 @@ void gf_executor_flush(gf_executor *executor)
         gf_sleep(100 * GF_US);
 }
 
-bool gf_executor_is_current(const gf_executor *executor)
+bool gf_executor_is_quiet(const gf_executor *executor)
 {
-    return current == executor;
+    return !executor->running || current == executor;
 }

@@ -12,11 +12,11 @@ typedef struct gf_task {
 } gf_task;
 
 typedef struct gf_executor {
-    gf_mutex lock; /* innermost of all locks */
+    gf_mutex lock;
     gf_link tasks;
     atomic_size_t posted;
-    atomic_size_t finished;
-    atomic_bool running; /* a task, on the executor's thread */
+    atomic_size_t finished; /* raised after a task, so whoever sees it sees what the task did */
+    atomic_bool running;    /* set before its thread looks for exit, which then looks at this */
     atomic_bool stopping;
     gf_signal signal;
     atomic_bool has_thread;
@@ -41,7 +41,8 @@ static inline bool gf_executor_is_idle(gf_executor *executor)
     return executor->finished == executor->posted;
 }
 
-bool gf_executor_is_current(const gf_executor *executor);
+/* During exit: whether no other thread is running a task. */
+bool gf_executor_is_quiet(const gf_executor *executor);
 
 /* gf_thread_start(), with a ferry_status. */
 ferry_status gf_start_thread(gf_thread *thread, const char *name, void *(*run)(void *),

@@ -7,13 +7,17 @@
 
 typedef struct gf_once {
     gf_mutex lock;
-    atomic_bool done;
+    atomic_bool done; /* publishes what set_up() wrote to those who take no lock */
 } gf_once;
 
-#define GF_ONCE_INIT          \
-    {                         \
-        .lock = GF_MUTEX_INIT \
+#define GF_ONCE_INIT                        \
+    {                                       \
+        .lock = GF_MUTEX_INIT(GF_LOCK_ONCE) \
     }
+#define GF_DISCOVERY_INIT                        \
+    {                                            \
+        .lock = GF_MUTEX_INIT(GF_LOCK_DISCOVERY) \
+    } /* may run the first kind */
 
 static inline ferry_status gf_once_until_ok(gf_once *once, ferry_status (*set_up)(void))
 {

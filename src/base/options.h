@@ -1,4 +1,4 @@
-/* Public structs that can grow, and the settings that options and the environment make together. */
+/* Reading what the user passes in: public structs that can grow, flags, and words and numbers. */
 #ifndef GF_OPTIONS_H
 #define GF_OPTIONS_H
 
@@ -22,16 +22,10 @@ ferry_status gf_write_struct(void *theirs, const void *ours, size_t size, size_t
 ferry_status gf_check_flags(uint64_t flags, uint64_t known, const char *name);
 ferry_status gf_check_no_extension(const ferry_extension *next, const char *type);
 ferry_status gf_check_route(ferry_route route, const char *name);
+/* Refuses a host range that is NULL or wraps around the address space. */
+ferry_status gf_check_host_range(const void *host, size_t size);
 
-typedef struct gf_settings {
-    size_t staging_bytes;
-    size_t frame_bytes;
-    unsigned threads;
-    ferry_route route;
-    bool huge_pages;
-} gf_settings;
-
-ferry_status gf_settings_read(const ferry_open_options *options, gf_settings *settings);
+extern const char *const gf_route_names[FERRY_ROUTE_DRIVER + 1];
 
 /* A variable's value, or NULL if it is unset or blank. */
 const char *gf_variable(const char *name);

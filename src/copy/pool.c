@@ -26,7 +26,7 @@ static struct {
     alignas(GF_CACHE_LINE) atomic_bool stopping;
     atomic_bool one_too_many;
 
-    alignas(GF_CACHE_LINE) gf_signal alarm;
+    alignas(GF_CACHE_LINE) gf_signal signal;
     atomic_uint_least64_t woken_at; /* each worker lingers from here too */
     atomic_uint wanted;             /* workers that the latest wake asked for */
     atomic_uint size;
@@ -35,14 +35,16 @@ static struct {
     unsigned users;
     gf_cpu_set near;
     gf_thread threads[GF_POOL_MAX_WORKERS];
-} pool = {
-    .lock = GF_MUTEX_INIT, .waiting = GF_LIST_INIT(pool.waiting), .membership = GF_MUTEX_INIT};
+} pool = {.lock = GF_MUTEX_INIT(GF_LOCK_LEAF),
+          .waiting = GF_LIST_INIT(pool.waiting),
+          .membership = GF_MUTEX_INIT(GF_LOCK_PROCESS)};
 
 static void copy_piece(gf_job *job, size_t offset, size_t size)
 {
     gf_trace_span span = {"CPU copy", gf_trace_clock(), job->ticket, size};
     job->copy(job, offset, size);
     gf_trace_end(span);
+    /* Pairs with the acquire in gf_job_done(). */
     atomic_fetch_sub_explicit(&job->remaining, size, memory_order_release);
 }
 
@@ -57,9 +59,9 @@ static size_t pieces_of(const gf_job *job)
     return (job->size + job->piece - 1) / job->piece;
 }
 
-/* Under the lock. */
 static void renew_offer(void)
 {
+    GF_ASSERT_LOCKED(&pool.lock);
     uint64_t offer = pool.offer;
     if (PIECES_LEFT(offer) > 0)
         return;
@@ -68,6 +70,7 @@ static void renew_offer(void)
     if (!link)
         return;
     gf_job *job = GF_OWNER(link, gf_job, link);
+    /* The store to `offer` publishes these two, and the job, to whoever claims a piece. */
     atomic_store_explicit(&pool.offered, job, memory_order_release);
     atomic_store_explicit(&pool.offered_piece, job->piece, memory_order_release);
     pool.offer = offer + NEXT_SERIAL + pieces_of(job);
@@ -110,17 +113,17 @@ bool gf_pool_is_behind(void)
 unsigned gf_pool_awake(void)
 {
     unsigned size = pool.size;
-    unsigned asleep = pool.alarm.sleepers;
+    unsigned asleep = pool.signal.sleepers;
     return size > asleep ? size - asleep : 0;
 }
 
 /* Each wake costs the waker microseconds, so every worker that wakes passes on a few more. */
-static void spread_alarm(void)
+static void wake_more(void)
 {
     unsigned awake = gf_pool_awake();
     unsigned wanted = GF_MIN(pool.wanted, pool.size);
     if (awake < wanted)
-        gf_signal_wake(&pool.alarm, (int)GF_MIN(wanted - awake, 3));
+        gf_signal_wake(&pool.signal, (int)GF_MIN(wanted - awake, 3));
 }
 
 void gf_pool_wake(unsigned workers)
@@ -129,7 +132,7 @@ void gf_pool_wake(unsigned workers)
         return;
     pool.wanted = workers;
     pool.woken_at = gf_now();
-    spread_alarm();
+    wake_more();
 }
 
 void gf_pool_dismiss_one(void)
@@ -161,12 +164,12 @@ static void *work(void *unused)
             continue;
         }
         /* Counted as asleep before the last look, so that a poster who missed us is seen here. */
-        unsigned epoch = gf_signal_epoch(&pool.alarm);
-        pool.alarm.sleepers++;
+        unsigned epoch = gf_signal_epoch(&pool.signal);
+        pool.signal.sleepers++;
         if (!pool.has_jobs && !pool.stopping)
-            gf_signal_sleep(&pool.alarm, epoch, GF_NEVER);
-        pool.alarm.sleepers--;
-        spread_alarm();
+            gf_signal_sleep(&pool.signal, epoch, GF_NEVER);
+        pool.signal.sleepers--;
+        wake_more();
         idle_since = gf_now();
     }
     return NULL;
@@ -186,7 +189,7 @@ static void drop_user(void)
     if (--pool.users > 0)
         return;
     pool.stopping = true;
-    gf_signal_wake_all(&pool.alarm);
+    gf_signal_wake_all(&pool.signal);
     while (pool.size > 0)
         gf_thread_join(pool.threads[--pool.size]);
     pool.stopping = false;

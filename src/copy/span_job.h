@@ -22,7 +22,7 @@ typedef struct gf_span_job {
     gf_copy_style style;
 } gf_span_job;
 
-/* Readies `job->job` for the `size` bytes from `start`, once the other fields are filled in. */
-void gf_span_job_init(gf_span_job *job, size_t size, uint64_t ticket);
+/* The `copy` of such a job. */
+void gf_span_job_copy(gf_job *job, size_t offset, size_t size);
 
 #endif

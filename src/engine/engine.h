@@ -1,45 +1,97 @@
-/* The state machine that moves a context's operations, and the threads that step it: submitters,
- * pollers, waiters, and the progress thread when none of them is there. */
+/* All that a feature sees of the core. It makes operations with gf_op_create(), gives them hooks or
+ * sides of its own, and submits them here. It keeps its state in a gf_part, and takes none of the
+ * core's locks. A function that takes an operation does so even when it fails. */
 #ifndef GF_ENGINE_H
 #define GF_ENGINE_H
 
-#include "object/op.h"
+#include "backend/aperture_table.h"
+#include "backend/image_table.h"
+#include "backend/share_table.h"
+#include "inline/inline.h"
+#include "transfer/route.h"
 
-/* ---- engine.c ---- */
+#include <gpuferry/tasks.h>
 
-/* One pass over all work, unless another thread is making one. Never waits. True if it got
- * anywhere. */
-bool gf_engine_step(ferry_context *context);
+/* ---- submit.c. Inside a call. ---- */
 
-/* For ferry_close(): cancels the operations that wait for a stream or an event of the
- * application's, and with them all that waits for those. */
-void gf_engine_cancel_blocked(ferry_context *context);
+/* Takes the operation, which follows its queue's stream. */
+ferry_status gf_submit(gf_op *op, ferry_ticket *ticket);
 
-/* Ends stepping for good. Nothing is in flight. */
-void gf_engine_halt(ferry_context *context);
+/* The first takes and commits it, and holds it back until the second, on any thread. That gives it
+ * a start fence, or else a failure which counts as reported. Both give `status` or their own. */
+ferry_status gf_submit_held(gf_op *op);
+ferry_status gf_finish_held(gf_op *op, ferry_status status, gf_fence *fence, ferry_ticket *ticket);
 
-/* During exit: whether all other threads have left the driver and the staging memory. */
-bool gf_engine_is_quiet(ferry_context *context);
+/* An operation that moves nothing. With a fence, which it takes, it ends when that passes. */
+ferry_status gf_submit_join(gf_call *call, const ferry_copy_options *options, gf_fence *fence,
+                            ferry_ticket *ticket);
+
+/* Whether a new operation has nothing to wait for but its queue's transfers and stream. */
+bool gf_op_is_unhindered(const gf_op *op);
+
+/* ---- submit_transfer.c. Inside a call. ---- */
+
+/* Chooses the route of a transfer whose spans and bounds are filled in, and takes it. */
+ferry_status gf_submit_transfer(gf_call *call, gf_op *op, ferry_ticket *ticket);
+
+/* A transfer of one span on each side. */
+typedef struct gf_span_request {
+    gf_direction direction;
+    ferry_buffer *buffer;
+    gf_span host;
+    gf_span device;
+    size_t size;
+    size_t series_bytes;
+} gf_span_request;
+
+static inline gf_span_request gf_flat_request(gf_direction direction, ferry_buffer *buffer,
+                                              size_t offset, const void *host, size_t size)
+{
+    return (gf_span_request){
+        direction, buffer, gf_span_flat((uintptr_t)host, 0, size), gf_span_flat(offset, 0, size),
+        size,      0};
+}
+
+/* Its ranges have been checked. */
+ferry_status gf_submit_span(gf_call *call, gf_span_request request,
+                            const ferry_copy_options *options, ferry_ticket *ticket);
+
+/* ---- submit_inline.c ---- */
+
+/* Waits for every download that gf_inline_find_download() would give. */
+void gf_await_downloads(const gf_op *op, bool read_now);
+
+/* Takes the operation, and if it is accepted returns when it has ended. */
+ferry_status gf_submit_and_wait(gf_op *op, ferry_ticket *ticket);
+
+/* ---- launch.c: the application's code enqueues a kernel when the operation is ready ---- */
+
+typedef struct gf_launch_stream {
+    gf_stream *stream;
+    atomic_size_t launches; /* in flight */
+    gf_track track;
+} gf_launch_stream;
+
+typedef struct gf_launch {
+    ferry_launch_function function;
+    void *data;
+    gf_launch_stream *stream; /* or NULL for the least busy of the context's */
+    gf_resource *keeps;       /* alive until it ends; or NULL */
+} gf_launch;
+
+/* Starts the context's launching thread the first time, or refuses. */
+ferry_status gf_launch_prepare(ferry_context *context);
+
+/* The `data_size` bytes at `launch->data` are copied, if there are any. */
+ferry_status gf_submit_launch(gf_call *call, const gf_launch *launch, size_t data_size,
+                              const ferry_copy_options *options, ferry_ticket *ticket);
 
 /* ---- progress.c ---- */
 
-ferry_status gf_progress_start(ferry_context *context);
-void gf_progress_stop(ferry_context *context);
-void gf_progress_wake(ferry_context *context);
+/* One step, and a wake of the progress thread if that got anywhere. Never waits. */
+void gf_engine_poll(ferry_context *context);
 
-/* Gets a newly accepted operation under way. */
-void gf_engine_submitted(const gf_op *op);
-
-/* A step for a poll. On an API that owns this thread, also runs the work that was left for it. */
-bool gf_engine_poll_once(ferry_context *context);
-
-/* Copies a piece that is short enough for a thread that must soon step again. */
-bool gf_engine_help_copy(void);
-
-/* One poll, or else a piece of copying, for a thread that has time to spend. */
-bool gf_engine_drive(ferry_context *context);
-
-/* Returns when the operation has ended, the time is up or the process is exiting. */
-void gf_engine_wait(gf_op *op, uint64_t timeout_ns);
+/* The work of ferry_wait(). */
+ferry_status gf_wait(ferry_ticket ticket, uint64_t timeout_ns);
 
 #endif

@@ -1,42 +1,23 @@
-#include "engine/exit.h"
+/* The list of open contexts, and what exit does to them. */
+#include "engine/scheduler.h"
 
-#include "engine/engine.h"
-#include "object/context.h"
-
+#define MOST_CONTEXTS 1023
 #define LONGEST_EXIT (2000 * GF_MS)
 
-static gf_mutex lock = GF_MUTEX_INIT;
-static ferry_context *contexts[GF_MAX_CONTEXTS + 1]; /* by id; 0 is none */
+static gf_mutex lock = GF_MUTEX_INIT(GF_LOCK_PROCESS);
+static ferry_context *contexts[MOST_CONTEXTS + 1]; /* by id; 0 is none */
 static unsigned last_id;
 static const gf_backend *guarded[16];
-static atomic_bool exiting;
-
-bool gf_process_exiting(void)
-{
-    return exiting;
-}
-
-ferry_status gf_process_check(void)
-{
-    gf_process_watch_fork();
-    if (gf_process_forked() && !gf_process_ending())
-        return gf_fail(FERRY_ERROR_FORKED,
-                       "this process was forked after gpuferry loaded a driver, and drivers do not "
-                       "survive a fork; fork earlier, or start the child with exec or spawn");
-    if (exiting || gf_process_ending())
-        return gf_fail(FERRY_ERROR_CLOSED, "the process is exiting");
-    return FERRY_OK;
-}
 
 /* Keeps our threads out of drivers that are about to be torn down. It does not wait for the device,
  * which may be held for ever. */
 static void halt_at_exit(void)
 {
-    if (gf_process_forked() || atomic_exchange(&exiting, true))
+    if (gf_process_forked() || gf_process_begin_exit())
         return;
     uint64_t deadline = gf_now() + LONGEST_EXIT;
     gf_lock(&lock);
-    for (unsigned id = 1; id <= GF_MAX_CONTEXTS; id++) {
+    for (unsigned id = 1; id <= MOST_CONTEXTS; id++) {
         while (contexts[id] && !gf_engine_is_quiet(contexts[id]) && gf_now() < deadline)
             gf_sleep(100 * GF_US);
     }
@@ -53,11 +34,11 @@ static void finish_before_exit(void)
     for (bool moving = true; moving && gf_now() - start < LONGEST_EXIT;) {
         moving = false;
         gf_lock(&lock);
-        for (unsigned id = 1; id <= GF_MAX_CONTEXTS; id++) {
+        for (unsigned id = 1; id <= MOST_CONTEXTS; id++) {
             const ferry_context *context = contexts[id];
-            uint64_t since = context ? GF_MAX(start, context->moved_at) : 0;
+            uint64_t since = context ? GF_MAX(start, context->stepper.moved_at) : 0;
             moving |= context && !context->owns_thread && context->in_flight > 0 &&
-                      gf_now() - since < GF_PATIENCE;
+                      gf_now() - since < GF_GRACE;
         }
         gf_unlock(&lock);
         if (moving)
@@ -82,13 +63,13 @@ static void guard_exit(const gf_backend *backend)
     }
 }
 
-ferry_status gf_process_enlist(ferry_context *context)
+ferry_status gf_exit_register(ferry_context *context)
 {
     gf_lock(&lock);
     guard_exit(context->backend);
     /* In rotation, so that a closed context's tickets stay foreign for as long as possible. */
-    for (unsigned tries = 0; tries < GF_MAX_CONTEXTS && !context->id; tries++) {
-        last_id = last_id % GF_MAX_CONTEXTS + 1;
+    for (unsigned tries = 0; tries < MOST_CONTEXTS && !context->id; tries++) {
+        last_id = last_id % MOST_CONTEXTS + 1;
         if (!contexts[last_id]) {
             contexts[last_id] = context;
             context->id = last_id;
@@ -96,12 +77,11 @@ ferry_status gf_process_enlist(ferry_context *context)
     }
     gf_unlock(&lock);
     if (!context->id)
-        return gf_fail(FERRY_ERROR_BUSY, "%d contexts are open, which is the limit",
-                       GF_MAX_CONTEXTS);
+        return gf_fail(FERRY_ERROR_BUSY, "%d contexts are open, which is the limit", MOST_CONTEXTS);
     return FERRY_OK;
 }
 
-void gf_process_discharge(ferry_context *context)
+void gf_exit_unregister(ferry_context *context)
 {
     gf_lock(&lock);
     contexts[context->id] = NULL;

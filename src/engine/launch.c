@@ -1,63 +1,82 @@
-#include "engine/launch.h"
-
-#include "backend/stream_table.h"
-#include "engine/engine.h"
+/* Operations that have the application's code enqueue a kernel when they are ready. */
+#include "engine/scheduler.h"
 
 #include <string.h>
 
-static gf_launch *launch_of(gf_op *op)
+#define STREAMS FERRY_MAX_CONCURRENT_LAUNCHES
+
+typedef struct launcher {
+    gf_part part;
+    gf_executor executor;
+    gf_launch_stream streams[STREAMS];
+} launcher;
+
+/* What follows the operation in memory. */
+typedef struct launch_state {
+    gf_launch asked;
+    gf_launch_stream *stream; /* once it is counted there */
+    uint64_t launched_at;
+} launch_state;
+
+static launch_state *launch_of(gf_op *op)
 {
-    return (gf_launch *)(op + 1);
+    return (launch_state *)(op + 1);
 }
 
-ferry_status gf_launch_prepare(gf_call *call)
+static ferry_status open_launcher(gf_part *part)
 {
-    ferry_context *context = call->context;
+    gf_executor_init(&((launcher *)part)->executor);
+    return gf_executor_start(&((launcher *)part)->executor, "ferry-launch");
+}
+
+static void close_launcher(gf_part *part)
+{
+    launcher *own = (launcher *)part;
+    gf_executor_stop(&own->executor);
+    gf_executor_destroy(&own->executor);
+    for (size_t i = 0; i < STREAMS; i++) {
+        if (own->streams[i].stream)
+            part->context->backend->streams->destroy(part->context->device, own->streams[i].stream);
+    }
+}
+
+static bool is_quiet(gf_part *part)
+{
+    return gf_executor_is_quiet(&((launcher *)part)->executor);
+}
+
+static const gf_part_type launcher_type = {sizeof(launcher), GF_LOCK_PART, open_launcher,
+                                           close_launcher,   is_quiet,     NULL};
+
+ferry_status gf_launch_prepare(ferry_context *context)
+{
     if (!context->backend->streams)
         return gf_fail(FERRY_ERROR_UNSUPPORTED, "gpuferry launches no kernels on %s",
-                       call->device->info.api);
-    if (context->launcher.has_thread)
-        return FERRY_OK;
-    gf_lock(&context->setup_lock);
-    ferry_status status = context->launcher.has_thread
-                              ? FERRY_OK
-                              : gf_executor_start(&context->launcher, "ferry-launch");
-    gf_unlock(&context->setup_lock);
-    return status;
+                       context->device->info.api);
+    return gf_part_open(context, &launcher_type);
 }
 
-void gf_launch_streams_destroy(ferry_context *context)
+static gf_launch_stream *least_busy_stream(ferry_context *context)
 {
-    for (size_t i = 0; i < GF_COUNT(context->launch_streams); i++) {
-        if (context->launch_streams[i].stream)
-            context->backend->streams->destroy(context->device, context->launch_streams[i].stream);
-    }
-}
-
-static ferry_status take_stream(ferry_context *context, gf_launch *launch)
-{
-    gf_lock(&context->lock);
-    gf_launch_stream *least_busy = context->launch_streams;
-    for (size_t i = 1; i < GF_COUNT(context->launch_streams); i++) {
-        if (context->launch_streams[i].launches < least_busy->launches)
-            least_busy = &context->launch_streams[i];
-    }
-    launch->stream = launch->stream ? launch->stream : least_busy;
-    launch->stream->launches++;
-    launch->counted = true;
-    gf_unlock(&context->lock);
-    if (launch->stream->stream)
-        return FERRY_OK;
-    return context->backend->streams->create(context->device, &launch->stream->stream);
+    gf_launch_stream *streams = ((launcher *)gf_part_find(context, &launcher_type))->streams;
+    gf_launch_stream *best = streams;
+    for (size_t i = 1; i < STREAMS; i++)
+        best = streams[i].launches < best->launches ? &streams[i] : best;
+    return best;
 }
 
 static ferry_status call_and_record(gf_op *op, gf_fence **end)
 {
     ferry_context *context = op->context;
-    gf_launch *launch = launch_of(op);
-    GF_TRY(take_stream(context, launch));
+    launch_state *launch = launch_of(op);
+    launch->stream = launch->asked.stream ? launch->asked.stream : least_busy_stream(context);
+    launch->stream->launches++;
+    if (!launch->stream->stream)
+        GF_TRY(context->backend->streams->create(context->device, &launch->stream->stream));
     gf_trace_span span = {"launch", gf_trace_clock(), op->ticket, 0};
-    int code = launch->function(launch->stream->stream, launch->data);
+    gf_running_user_code_of = context;
+    int code = launch->asked.function(launch->stream->stream, launch->asked.data);
+    gf_running_user_code_of = NULL;
     gf_trace_end(span);
     launch->launched_at = gf_trace_clock();
     GF_TRY(context->backend->streams->record(context->device, launch->stream->stream, end));
@@ -84,63 +103,51 @@ static void run(gf_task *task)
     gf_lock(&context->lock);
     if (status != FERRY_OK)
         gf_op_fail(op, status, ferry_last_error());
-    op->start_fence = end;
-    gf_op_resume(op);
+    op->waits.fence = end;
+    gf_op_release_hold(op);
     gf_unlock(&context->lock);
-    context->moved_at = gf_now();
+    context->stepper.moved_at = gf_now();
     gf_progress_wake(context);
 }
 
 static void ready(gf_op *op)
 {
-    gf_executor_post(&op->context->launcher, &op->task, run);
+    gf_executor_post(&((launcher *)gf_part_find(op->context, &launcher_type))->executor, &op->task,
+                     run);
 }
 
 static void end(gf_op *op)
 {
-    gf_launch *launch = launch_of(op);
-    if (launch->counted) {
+    launch_state *launch = launch_of(op);
+    if (launch->stream) {
         launch->stream->launches--;
         gf_trace_record_on(&launch->stream->track, "kernels",
                            (gf_trace_span){"kernel", launch->launched_at, op->ticket, 0});
     }
-    if (launch->keeps)
-        gf_resource_drop(launch->keeps);
+    if (launch->asked.keeps)
+        gf_resource_release(launch->asked.keeps);
 }
 
-ferry_status gf_launch_submit(gf_call *call, const gf_launch *launch, size_t data_size,
+ferry_status gf_submit_launch(gf_call *call, const gf_launch *launch, size_t data_size,
                               const ferry_copy_options *options, ferry_ticket *ticket)
 {
     static const gf_op_hooks hooks = {.ready = ready, .end = end};
     gf_op *op = NULL;
-    GF_TRY(gf_launch_prepare(call));
-    GF_TRY(gf_op_create(call, options, NULL, sizeof *launch + data_size, &op));
-    if (op->queue && op->queue->is_inline) {
+    GF_TRY(gf_launch_prepare(call->context));
+    GF_TRY(gf_op_create(call, options, NULL, sizeof(launch_state) + data_size, &op));
+    if (op->queue && op->queue->kind == GF_QUEUE_INLINE) {
         gf_op_discard(op);
         return gf_fail(FERRY_ERROR_INVALID, "on an inline queue, launch on its stream instead");
     }
-    gf_launch *own = launch_of(op);
-    *own = *launch;
+    launch_state *own = launch_of(op);
+    *own = (launch_state){.asked = *launch};
     if (data_size > 0)
-        own->data = memcpy(own + 1, launch->data, data_size);
+        own->asked.data = memcpy(own + 1, launch->data, data_size);
     op->hooks = &hooks;
-    op->exclusive = true;
-    op->hidden = op->queue && op->queue->is_attached;
+    op->traits.exclusive = true;
+    op->traits.hidden = op->queue && op->queue->kind == GF_QUEUE_ATTACHED;
     op->transfer.route = FERRY_ROUTE_AUTO;
-    if (own->keeps) {
-        gf_lock(&call->context->lock);
-        gf_resource_retain(own->keeps);
-        gf_unlock(&call->context->lock);
-    }
-    return gf_op_submit(call, op, ticket);
-}
-
-ferry_status ferry_launch(ferry_context *context, ferry_launch_function launch, void *data,
-                          const ferry_copy_options *options, ferry_ticket *ticket)
-{
-    GF_REQUIRE(launch);
-    gf_call call;
-    GF_TRY(gf_call_begin(&call, context, NULL));
-    gf_launch asked = {.function = launch, .data = data};
-    return gf_call_end(&call, gf_launch_submit(&call, &asked, 0, options, ticket));
+    if (launch->keeps)
+        gf_resource_retain(launch->keeps);
+    return gf_submit(op, ticket);
 }

@@ -1,7 +1,6 @@
 /* Who steps the engine, and when they spin, nap or sleep. */
-#include "copy/pool.h"
-#include "engine/engine.h"
-#include "engine/exit.h"
+#include "engine/scheduler.h"
+#include "object/ticket_table.h"
 #include "transfer/tuning.h"
 
 /* How long a stepper spins without getting anywhere, while copies are running and while all waits
@@ -9,8 +8,8 @@
 #define SPIN_WHILE_RUNNING (2 * GF_MS)
 #define SPIN_WHILE_BLOCKED (100 * GF_US)
 
-#define SHORTEST_NAP (20 * GF_US)
-#define LONGEST_NAP (500 * GF_US)
+/* A second waiter polls for this long before it sleeps. */
+#define SPIN_BESIDE_STEPPER (20 * GF_US)
 
 /* After the last work the progress thread ticks for a while before it parks. A small transfer can
  * count on the next tick, and spare its submitter the cost of a wake. */
@@ -19,29 +18,25 @@
 
 static uint64_t idle_time(ferry_context *context)
 {
-    uint64_t moved_at = context->moved_at;
+    uint64_t moved_at = context->stepper.moved_at;
     return gf_now() - moved_at;
-}
-
-/* Naps grow with the wait, so they add at most an eighth to it. */
-static uint64_t nap_length(uint64_t idle)
-{
-    return GF_MIN(GF_MAX(idle / 8, SHORTEST_NAP), LONGEST_NAP);
 }
 
 static bool run_owners_tasks(ferry_context *context)
 {
     gf_scope scope;
-    if ((gf_executor_is_idle(&context->blocking) && gf_executor_is_idle(&context->frees)) ||
+    if ((gf_executor_is_idle(&context->executors.blocking) &&
+         gf_executor_is_idle(&context->executors.frees)) ||
         !gf_visit_begin(context, &scope))
         return false;
-    bool ran = gf_executor_run(&context->blocking);
-    ran |= gf_executor_run(&context->frees);
+    bool ran = gf_executor_run(&context->executors.blocking);
+    ran |= gf_executor_run(&context->executors.frees);
     gf_visit_end(context, &scope);
     return ran;
 }
 
-bool gf_engine_poll_once(ferry_context *context)
+/* On an API that owns this thread, also runs the work that was left for it. */
+static bool poll_once(ferry_context *context)
 {
     bool moved = gf_engine_step(context);
     if (context->owns_thread && run_owners_tasks(context))
@@ -49,19 +44,19 @@ bool gf_engine_poll_once(ferry_context *context)
     return moved;
 }
 
-bool gf_engine_help_copy(void)
+void gf_engine_poll(ferry_context *context)
 {
-    bool needed = gf_pool_workers() < GF_ENOUGH_WORKERS || gf_pool_awake() == 0;
-    return gf_pool_help(needed ? SIZE_MAX : GF_SHORT_PIECE);
+    if (poll_once(context) && context->in_flight > 0)
+        gf_progress_wake(context);
 }
 
 bool gf_engine_drive(ferry_context *context)
 {
-    if (gf_engine_poll_once(context))
+    if (poll_once(context))
         return true;
-    if (context->pace != GF_PACE_BUSY || !gf_engine_help_copy())
+    if (context->stepper.pace != GF_PACE_BUSY || !gf_tuning_help_copy())
         return false;
-    context->moved_at = gf_now();
+    context->stepper.moved_at = gf_now();
     return true;
 }
 
@@ -70,10 +65,8 @@ static void rest(ferry_context *context, unsigned epoch)
     gf_progress_thread *progress = &context->progress;
     uint64_t idle = idle_time(context);
     if (context->in_flight > 0) {
-        if (context->pace == GF_PACE_BUSY && idle < SPIN_WHILE_RUNNING)
-            gf_spin(idle);
-        else
-            gf_signal_wait(&progress->signal, epoch, nap_length(idle));
+        gf_back_off(idle, context->stepper.pace == GF_PACE_BUSY ? SPIN_WHILE_RUNNING : 0,
+                    &progress->signal, epoch);
     } else if (idle < TICKING) {
         gf_signal_wait(&progress->signal, epoch, TICK);
     } else {
@@ -128,7 +121,7 @@ void gf_engine_submitted(const gf_op *op)
     const gf_transfer *transfer = &op->transfer;
     bool small = gf_transfer_is_small(transfer);
     bool direct = transfer->path == GF_PATH_IN_PLACE;
-    context->moved_at = gf_now();
+    context->stepper.moved_at = gf_now();
     /* Starting a large staged transfer means waking workers, which is not the submitter's job. */
     bool under_way = (small || direct || context->owns_thread) && gf_engine_step(context);
     bool one_chunk = small || (direct && transfer->host.size <= GF_DIRECT_CHUNK);
@@ -148,9 +141,10 @@ static void step_as_caller(gf_op *op, uint64_t deadline)
         if (gf_engine_drive(context))
             continue;
         uint64_t idle = idle_time(context);
-        if (idle > (context->pace == GF_PACE_BLOCKED ? SPIN_WHILE_BLOCKED : SPIN_WHILE_RUNNING))
+        if (idle >
+            (context->stepper.pace == GF_PACE_BLOCKED ? SPIN_WHILE_BLOCKED : SPIN_WHILE_RUNNING))
             break;
-        gf_spin(context->pace == GF_PACE_BUSY ? idle : 0);
+        gf_spin(context->stepper.pace == GF_PACE_BUSY ? idle : 0);
     }
     if (inside)
         gf_visit_end(context, &scope);
@@ -161,14 +155,14 @@ void gf_engine_wait(gf_op *op, uint64_t timeout_ns)
     ferry_context *context = op->context;
     uint64_t start = gf_now();
     uint64_t deadline = gf_deadline(timeout_ns);
-    gf_engine_poll_once(context);
+    poll_once(context);
     while (op->status == FERRY_PENDING && !gf_process_exiting()) {
         if (!atomic_exchange(&context->progress.caller_is_stepping, true)) {
             step_as_caller(op, deadline);
             context->progress.caller_is_stepping = false;
             if (context->in_flight > 0)
                 gf_progress_wake(context);
-        } else if (gf_engine_poll_once(context) || gf_now() - start < SHORTEST_NAP) {
+        } else if (poll_once(context) || gf_now() - start < SPIN_BESIDE_STEPPER) {
             if (gf_now() < deadline)
                 continue;
         }
@@ -178,17 +172,35 @@ void gf_engine_wait(gf_op *op, uint64_t timeout_ns)
             return;
         /* The progress thread cannot call a driver that this thread may own, so then we must come
          * back. */
-        uint64_t nap = context->owns_thread ? nap_length(idle_time(context)) : 100 * GF_MS;
+        uint64_t nap = context->owns_thread ? gf_nap_length(idle_time(context)) : 100 * GF_MS;
         gf_signal_wait(&op->ended, epoch, GF_MIN(nap, deadline - now));
     }
 }
 
-ferry_status ferry_progress(ferry_context *context)
+ferry_status gf_wait(ferry_ticket ticket, uint64_t timeout_ns)
 {
-    GF_REQUIRE(context);
+    gf_op *op = NULL;
     GF_TRY(gf_process_check());
-    if (gf_engine_poll_once(context))
-        gf_progress_wake(context);
-    GF_TRY(gf_context_check(context));
-    return context->in_flight > 0 ? FERRY_PENDING : FERRY_OK;
+    ferry_status status = gf_ticket_table_find(ticket, &op);
+    if (status < 0 && gf_ticket_table_issued(ticket))
+        gf_ticket_table_mark_reported(ticket);
+    if (!op)
+        return status;
+    if (timeout_ns == 0) {
+        /* Workers are not woken by a render thread's step. */
+        if (poll_once(op->context) && op->context->owns_thread &&
+            op->context->stepper.pace == GF_PACE_BUSY)
+            gf_progress_wake(op->context);
+    } else {
+        gf_trace_span span = {"wait", gf_trace_clock(), ticket, op->transfer.host.size};
+        gf_nvtx_push("gpuferry wait");
+        gf_engine_wait(op, timeout_ns);
+        gf_nvtx_pop();
+        gf_trace_end(span);
+    }
+    status = gf_op_report(op);
+    gf_op_release(op);
+    if (status == FERRY_PENDING)
+        GF_TRY(gf_process_check());
+    return status;
 }

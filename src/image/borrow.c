@@ -1,5 +1,5 @@
 /* Frames that the user reads in place. */
-#include "image/image_transfer.h"
+#include "image/transfer.h"
 
 #include <stdlib.h>
 
@@ -26,8 +26,8 @@ ferry_status ferry_image_borrow(ferry_image *src, const ferry_image_region *regi
         return gf_out_of_memory("a frame's handle");
     borrowed->time_ns = gf_now();
     *frame = borrowed; /* before a callback can look for it */
-    gf_image_transfer_request request = {GF_DOWNLOAD, src, region, NULL, 0, borrowed};
-    ferry_status status = gf_image_transfer_submit(&request, options, ticket);
+    gf_image_request request = {GF_DOWNLOAD, src, region, NULL, 0, borrowed};
+    ferry_status status = gf_image_submit(&request, options, ticket);
     if (status != FERRY_OK) {
         *frame = NULL;
         ferry_frame_release(borrowed);
@@ -41,24 +41,23 @@ ferry_status ferry_frame_describe(ferry_frame *frame, ferry_frame_info *info)
     GF_REQUIRE(info);
     GF_TRY(gf_process_check());
     gf_op *op = frame->op;
-    if (op->status == FERRY_PENDING && ferry_poll(op->ticket) == FERRY_PENDING)
+    if (op->status == FERRY_PENDING && gf_wait(op->ticket, 0) == FERRY_PENDING)
         return FERRY_PENDING;
     GF_TRY(gf_op_report(op));
     if (op->context->closed)
         return gf_fail(FERRY_ERROR_CLOSED, "the frame's context has been closed");
 
-    const gf_image_transfer *image_transfer = gf_image_transfer_of(op);
-    const gf_frame *held = &image_transfer->bands[0].frame->frame;
-    bool flipped = image_transfer->region.flags & FERRY_IMAGE_FLIP;
+    const gf_image_transfer *transfer = gf_image_transfer_of(op);
+    const gf_frame *held = &transfer->frames[0]->frame;
+    bool flipped = transfer->region.flags & FERRY_IMAGE_FLIP;
     ferry_frame_info found = {
-        .pixels =
-            held->pinned.host + (flipped ? (image_transfer->region.rows - 1) * held->row_pitch : 0),
+        .pixels = held->pinned.host + (flipped ? (transfer->region.rows - 1) * held->row_pitch : 0),
         .row_pitch = (flipped ? -1 : 1) * (ptrdiff_t)held->row_pitch,
         .slice_pitch = (ptrdiff_t)held->slice_pitch,
         .format = held->format,
-        .width = image_transfer->region.box.width,
-        .height = image_transfer->region.box.height,
-        .depth = image_transfer->region.box.depth,
+        .width = transfer->region.box.width,
+        .height = transfer->region.box.height,
+        .depth = transfer->region.box.depth,
         .time_ns = frame->time_ns,
         .sequence = frame->sequence,
         .tag = frame->tag,
@@ -66,26 +65,15 @@ ferry_status ferry_frame_describe(ferry_frame *frame, ferry_frame_info *info)
     return GF_WRITE_STRUCT(ferry_frame_info, info, &found);
 }
 
-/* Before the operation has ended, its end gives the frame back. */
-static void give_frame_back(gf_op *op)
-{
-    gf_image_transfer *image_transfer = gf_image_transfer_of(op);
-    gf_lock(&op->context->lock);
-    image_transfer->borrowed = NULL;
-    gf_pooled_frame *held = op->status == FERRY_OK ? image_transfer->bands[0].frame : NULL;
-    gf_unlock(&op->context->lock);
-    if (held)
-        gf_frames_release(held);
-    gf_op_release(op);
-}
-
 void ferry_frame_release(ferry_frame *frame)
 {
     if (!frame || gf_process_forked())
         return;
+    if (frame->op && --gf_image_transfer_of(frame->op)->owners == 0)
+        gf_frames_give_back(gf_image_transfer_of(frame->op));
     if (frame->op)
-        give_frame_back(frame->op);
-    if (frame->capture)
-        gf_capture_frame_returned(frame->capture);
+        gf_op_release(frame->op);
+    if (frame->on_release)
+        frame->on_release(frame->capture);
     free(frame);
 }

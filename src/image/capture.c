@@ -1,6 +1,4 @@
-#include "image/image_transfer.h"
-
-#include "engine/engine.h"
+#include "image/transfer.h"
 
 #include <stdlib.h>
 
@@ -42,8 +40,8 @@ ferry_status ferry_capture_create(ferry_context *context, const ferry_capture_op
     created->wait_ns = given.wait_ns;
     created->references = 1;
     gf_context_retain(context);
-    gf_mutex_init(&created->submitting);
-    gf_mutex_init(&created->lock);
+    gf_mutex_init(&created->submitting, GF_LOCK_FEATURE);
+    gf_mutex_init(&created->lock, GF_LOCK_PART);
     gf_list_init(&created->waiting);
     *capture = created;
     return FERRY_OK;
@@ -64,7 +62,7 @@ static void drop_reference(ferry_capture *capture, bool is_frame)
     free(capture);
 }
 
-void gf_capture_frame_returned(ferry_capture *capture)
+static void frame_returned(ferry_capture *capture)
 {
     drop_reference(capture, true);
 }
@@ -101,8 +99,7 @@ static ferry_status borrow(ferry_capture *capture, ferry_image *src,
         if (status != FERRY_ERROR_BUSY)
             return status;
         /* The consumer may be waiting for a frame that only this thread can land. */
-        if (gf_engine_poll_once(capture->context))
-            gf_progress_wake(capture->context);
+        gf_engine_poll(capture->context);
         uint64_t now = gf_now();
         if (!may_free_up || now >= deadline)
             return status;
@@ -126,6 +123,7 @@ ferry_status ferry_capture_submit(ferry_capture *capture, ferry_image *src,
     gf_lock(&capture->lock);
     if (status == FERRY_OK) {
         frame->capture = capture;
+        frame->on_release = frame_returned;
         frame->sequence = capture->stats.submitted;
         frame->tag = tag;
         gf_list_append(&capture->waiting, &frame->link);
@@ -184,7 +182,7 @@ ferry_status ferry_capture_next(ferry_capture *capture, uint64_t timeout_ns, fer
             return status;
         uint64_t left = now < deadline ? deadline - now : 0;
         if (pending)
-            ferry_wait(pending, left);
+            gf_wait(pending, left);
         else if (left > 0)
             gf_signal_wait(&capture->changed, epoch, GF_MIN(left, 100 * GF_MS));
     }
@@ -211,7 +209,7 @@ ferry_status ferry_capture_finish(ferry_capture *capture)
     gf_unlock(&capture->lock);
     gf_signal_wake_all(&capture->changed);
     for (ferry_ticket ticket = 0; (ticket = first_in_flight(capture));) {
-        ferry_wait(ticket, FERRY_FOREVER);
+        gf_wait(ticket, FERRY_FOREVER);
         GF_TRY(gf_process_check());
     }
     return FERRY_OK;

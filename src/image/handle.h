@@ -2,16 +2,21 @@
 #ifndef GF_IMAGE_HANDLE_H
 #define GF_IMAGE_HANDLE_H
 
-#include "backend/image_table.h"
-#include "copy/texels.h"
-#include "object/op.h"
+#include "engine/engine.h"
 
 struct ferry_image {
     gf_resource resource;
     gf_texture *texture;
     ferry_image_info info;
-    size_t uploads; /* in flight; under the lock */
+    atomic_size_t uploads; /* in flight */
 };
+
+/* Inside a call. Takes over `texture`, even when it fails. */
+ferry_status gf_image_adopt(gf_call *call, gf_texture *texture, const ferry_image_info *info,
+                            ferry_image **image);
+
+/* NULL if the image is NULL, closed or another API's. */
+gf_texture *gf_image_texture(ferry_image *image, const gf_backend *backend);
 
 /* Sets how red and blue are swapped, if the format has them. */
 bool gf_format_swap(ferry_format format, gf_texel_copy *how);

@@ -1,5 +1,27 @@
 #include "image/handle.h"
 
+bool gf_format_swap(ferry_format format, gf_texel_copy *how)
+{
+    switch (format) {
+    case FERRY_FORMAT_RGB10A2:
+    case FERRY_FORMAT_BGR10A2:
+        how->change = GF_TEXELS_SWAP_10_BIT;
+        return true;
+    case FERRY_FORMAT_RGB8:
+    case FERRY_FORMAT_RGBA8:
+    case FERRY_FORMAT_BGRA8:
+    case FERRY_FORMAT_RGBA16:
+    case FERRY_FORMAT_RGBA16F:
+    case FERRY_FORMAT_RGBA32:
+    case FERRY_FORMAT_RGBA32F:
+        how->change = GF_TEXELS_SWAP;
+        how->channel_bytes = (ferry_format_row_bytes(format, 1) + 1) / 4;
+        return true;
+    default:
+        return false;
+    }
+}
+
 /* Checks one axis, and gives a length of 0 its meaning. */
 static ferry_status fit(const char *axis, uint32_t start, uint32_t *length, uint32_t whole,
                         uint32_t block)

@@ -1,10 +1,5 @@
 /* Submitting an image transfer: checking it, and finding it frames. */
-#include "image/image_transfer.h"
-
-#include "backend/stream_table.h"
-#include "engine/engine.h"
-#include "engine/submit_inline.h"
-#include "transfer/tuning.h"
+#include "image/transfer.h"
 
 #define LARGEST_BAND (8 * GF_MIB)
 
@@ -16,10 +11,10 @@ static size_t least_common_multiple(size_t a, size_t b)
     return multiple;
 }
 
-static gf_frame frame_for(const gf_image_transfer *image_transfer, size_t rows, uint32_t depth)
+static gf_frame frame_for(const gf_image_transfer *transfer, size_t rows, uint32_t depth)
 {
-    const gf_image_access *access = &image_transfer->access;
-    const gf_image_table *images = image_transfer->op->context->backend->images;
+    const gf_image_access *access = &transfer->access;
+    const gf_image_table *images = transfer->op->context->backend->images;
     ferry_format format = access->info.format;
     size_t unit = least_common_multiple(GF_MAX(images->row_alignment, 1), access->block_bytes);
     size_t pitch =
@@ -36,107 +31,84 @@ static gf_frame frame_for(const gf_image_transfer *image_transfer, size_t rows, 
     };
 }
 
-/* One snapshot of any size is allowed, and more up to a quarter of the device's memory, or up to
- * 2 GiB where the API does not tell how much there is. */
-static ferry_status reserve_snapshot(gf_image_transfer *image_transfer, size_t bytes)
-{
-    ferry_context *context = image_transfer->op->context;
-    uint64_t memory = context->device->info.memory_bytes;
-    uint64_t limit = memory ? GF_MAX(memory / 4, 1024 * GF_MIB) : 2048 * GF_MIB;
-    gf_lock(&context->lock);
-    size_t held = context->frames.snapshot_bytes;
-    bool fits = held == 0 || held + bytes <= limit;
-    if (fits)
-        context->frames.snapshot_bytes += image_transfer->snapshot_bytes = bytes;
-    gf_unlock(&context->lock);
-    if (!fits)
-        return gf_fail(FERRY_ERROR_BUSY,
-                       "snapshots of %zu bytes are in flight, and %zu more would pass their limit",
-                       held, bytes);
-    image_transfer->needs_snapshot = true;
-    return FERRY_OK;
-}
-
-static ferry_status take_bands(gf_call *call, gf_image_transfer *image_transfer,
-                               const gf_frame *whole)
+static ferry_status take_bands(gf_call *call, gf_image_transfer *transfer, const gf_frame *whole)
 {
     size_t limit = call->context->settings.frame_bytes;
-    size_t rows = image_transfer->region.rows;
+    size_t rows = transfer->region.rows;
     size_t band_bytes = GF_MIN(LARGEST_BAND, limit / 32);
-    image_transfer->rows_per_band = GF_MAX(GF_MIN(band_bytes / whole->row_pitch, rows), 1);
-    image_transfer->band_count = gf_round_up(rows, image_transfer->rows_per_band) /
-                                 image_transfer->rows_per_band * image_transfer->region.box.depth;
-    gf_frame band = frame_for(image_transfer, image_transfer->rows_per_band, 1);
-    for (size_t i = 0; i < GF_MIN(image_transfer->band_count, GF_COUNT(image_transfer->bands)); i++)
-        GF_TRY(gf_frames_take(call, &band, limit, &image_transfer->bands[i].frame));
-    if (image_transfer->access.direction == GF_UPLOAD)
+    transfer->rows_per_band = GF_MAX(GF_MIN(band_bytes / whole->row_pitch, rows), 1);
+    bool several = transfer->rows_per_band < rows * transfer->region.box.depth;
+    gf_frame band = frame_for(transfer, transfer->rows_per_band, 1);
+    for (size_t i = 0; i < (several ? 2 : 1); i++)
+        GF_TRY(gf_frames_take(call, &band, limit, &transfer->frames[i]));
+    if (transfer->access.direction == GF_UPLOAD)
         return FERRY_OK;
-    image_transfer->op->transfer.route_reason =
-        "the image found no room in a frame, and was snapshotted";
-    return reserve_snapshot(image_transfer, whole->pinned.size);
+    transfer->op->transfer.route_reason = "the image found no room in a frame, and was snapshotted";
+    return gf_frames_reserve_snapshot(transfer, whole->pinned.size);
 }
 
-static ferry_status take_frames(gf_call *call, gf_image_transfer *image_transfer)
+static ferry_status take_frames(gf_call *call, gf_image_transfer *transfer)
 {
     /* A quarter is kept for bands, so that a full pool only makes a transfer slower. */
     size_t limit = call->context->settings.frame_bytes;
-    gf_frame whole =
-        frame_for(image_transfer, image_transfer->region.rows, image_transfer->region.box.depth);
-    image_transfer->band_count = 1;
-    if (image_transfer->borrowed && whole.pinned.size > limit)
+    gf_frame whole = frame_for(transfer, transfer->region.rows, transfer->region.box.depth);
+    if (!transfer->host && whole.pinned.size > limit)
         return gf_fail(FERRY_ERROR_NO_MEMORY,
                        "a frame of %zu bytes can never be borrowed within the limit of %zu; see "
                        "ferry_open_options.frame_bytes",
                        whole.pinned.size, limit);
     ferry_status status =
-        gf_frames_take(call, &whole, image_transfer->borrowed ? limit : limit / 4 * 3,
-                       &image_transfer->bands[0].frame);
+        gf_frames_take(call, &whole, !transfer->host ? limit : limit / 4 * 3, &transfer->frames[0]);
     bool short_of_room = status == FERRY_ERROR_BUSY || status == FERRY_ERROR_NO_MEMORY;
-    return short_of_room && !image_transfer->borrowed ? take_bands(call, image_transfer, &whole)
-                                                      : status;
+    return short_of_room && transfer->host ? take_bands(call, transfer, &whole) : status;
 }
 
-static ferry_status choose_texel_copy(gf_image_transfer *image_transfer)
+static ferry_status choose_texel_copy(gf_image_transfer *transfer)
 {
-    const gf_image_access *access = &image_transfer->access;
+    const gf_image_access *access = &transfer->access;
     ferry_format format = access->info.format;
-    gf_texel_copy *how = &image_transfer->texels;
+    gf_texel_copy *how = &transfer->texels;
     how->dst_bytes = ferry_format_row_bytes(format, 1);
     how->src_bytes = access->block_bytes;
-    if (image_transfer->region.flags & FERRY_IMAGE_SWAP_RED_BLUE)
+    if (transfer->region.flags & FERRY_IMAGE_SWAP_RED_BLUE)
         gf_format_swap(format, how);
     if (format == FERRY_FORMAT_D24)
-        how->change = !access->depth_in_high_bits      ? GF_TEXELS_KEEP_LOW_24
-                      : access->direction == GF_UPLOAD ? GF_TEXELS_SHIFT_UP_8
-                      : access->depth_is_fraction      ? GF_TEXELS_ROUND_TO_24
-                                                       : GF_TEXELS_SHIFT_DOWN_8;
-    if (image_transfer->borrowed &&
-        (how->change != GF_TEXELS_KEEP || how->src_bytes != how->dst_bytes))
+        how->change = access->depth_change ? access->depth_change : GF_TEXELS_KEEP_LOW_24;
+    if (!transfer->host && (how->change != GF_TEXELS_KEEP || how->src_bytes != how->dst_bytes))
         return gf_fail(FERRY_ERROR_UNSUPPORTED,
                        "%s needs the CPU on its way out of this API; download it instead",
                        ferry_format_name(format));
     return FERRY_OK;
 }
 
-static ferry_status prepare(gf_call *call, gf_image_transfer *image_transfer,
-                            const ferry_extension *next)
+static ferry_status prepare(gf_call *call, gf_image_transfer *transfer, const ferry_extension *next)
 {
     const gf_image_table *images = call->device->backend->images;
-    if (image_transfer->op->queue->is_inline)
+    if (transfer->op->queue->kind == GF_QUEUE_INLINE)
         return gf_fail(FERRY_ERROR_UNSUPPORTED, "images cannot go on an inline queue");
     if (images->prepare)
-        GF_TRY(images->prepare(call->device, &image_transfer->access, next));
+        GF_TRY(images->prepare(call->device, &transfer->access, next));
     else
         GF_TRY(gf_check_no_extension(next, "ferry_copy_options"));
-    GF_TRY(choose_texel_copy(image_transfer));
-    return take_frames(call, image_transfer);
+    return choose_texel_copy(transfer);
 }
 
-static void describe(gf_op *op, const gf_image_transfer_request *request, const gf_region *region)
+static void end(gf_op *op)
 {
+    gf_image_transfer *transfer = gf_image_transfer_of(op);
+    if (gf_op_failed(op) || --transfer->owners == 0)
+        gf_frames_give_back(transfer);
+    if (transfer->snapshot)
+        gf_resource_release(&transfer->snapshot->resource);
+    transfer->image->uploads -= transfer->access.direction == GF_UPLOAD;
+    gf_resource_release(&transfer->image->resource);
+}
+
+static void describe(gf_op *op, const gf_image_request *request, const gf_region *region)
+{
+    static const gf_op_hooks hooks = {.end = end};
     ferry_image *image = request->image;
-    gf_image_transfer *image_transfer = gf_image_transfer_of(op);
-    *image_transfer = (gf_image_transfer){
+    *gf_image_transfer_of(op) = (gf_image_transfer){
         .op = op,
         .image = image,
         .region = *region,
@@ -145,114 +117,129 @@ static void describe(gf_op *op, const gf_image_transfer_request *request, const 
                    .info = image->info,
                    .box = region->box,
                    .stream = op->queue->stream,
+                   .first = true,
+                   .last = true,
                    .block_bytes = ferry_format_row_bytes(image->info.format, 1)},
         .host = request->host,
-        .borrowed = request->borrowed,
+        .owners = request->borrowed ? 2 : 1,
     };
-    op->hooks = &gf_image_hooks;
+    op->hooks = &hooks;
     op->transfer = (gf_transfer){
         .direction = request->direction,
         .host.size = region->row_bytes * region->rows * region->box.depth,
         .host_low = (uintptr_t)request->host,
         .host_high = (uintptr_t)request->host + (request->host ? region->extent : 0),
-        .path = GF_PATH_HOOKS,
+        .row_bytes = region->row_bytes,
+        .path = GF_PATH_STAGED,
         .route = request->borrowed ? FERRY_ROUTE_DIRECT : FERRY_ROUTE_STAGED,
         .route_reason =
-            request->borrowed ? "the frame is lent" : "images pass through a pinned frame",
+            request->borrowed ? "the frame is borrowed" : "images pass through a pinned frame",
     };
-    ferry_context *context = op->context;
-    gf_lock(&context->lock);
     gf_resource_retain(&image->resource);
     image->uploads += request->direction == GF_UPLOAD;
-    gf_unlock(&context->lock);
 }
 
-static bool can_capture_now(const gf_image_transfer *image_transfer)
+static bool stream_is_idle(const gf_image_transfer *transfer)
 {
-    gf_op *op = image_transfer->op;
-    gf_lock(&op->context->lock);
-    bool now = image_transfer->access.direction == GF_DOWNLOAD &&
-               image_transfer->image->uploads == 0 && op->queue->launches == 0 &&
-               op->failure == FERRY_OK;
-    for (size_t i = 0; i < op->edge_count; i++)
-        now &= op->edges[i].dependency->status == FERRY_OK;
-    gf_unlock(&op->context->lock);
-    return now;
+    gf_device *device = transfer->op->context->device;
+    return device->backend->streams->query(device, transfer->access.stream) == FERRY_OK;
+}
+
+static bool is_unified(const gf_op *op)
+{
+    return op->context->device->info.capabilities & FERRY_CAPABILITY_UNIFIED_MEMORY;
+}
+
+/* A stream that cannot wait for the workers keeps host memory in its order only with its own copy.
+ * That is no loss on unified memory, and an upload behind other work has no other way. */
+static bool goes_to_driver(const gf_image_transfer *transfer, ferry_route asked)
+{
+    const gf_op *op = transfer->op;
+    const gf_region *region = &transfer->region;
+    if (!gf_op_is_in_stream(op) || op->context->backend->streams->pump || !transfer->host ||
+        region->flags || transfer->texels.change != GF_TEXELS_KEEP ||
+        (region->box.depth > 1 && region->slice_pitch < region->row_pitch * region->rows))
+        return false;
+    asked = asked ? asked : op->context->settings.route;
+    return asked == FERRY_ROUTE_DRIVER || (is_unified(op) && asked != FERRY_ROUTE_STAGED) ||
+           (op->transfer.direction == GF_UPLOAD && !stream_is_idle(transfer));
+}
+
+static ferry_status submit_to_driver(gf_image_transfer *transfer, ferry_ticket *ticket)
+{
+    gf_op *op = transfer->op;
+    gf_device *device = op->context->device;
+    gf_await_downloads(op, op->transfer.direction == GF_UPLOAD && !is_unified(op));
+    op->transfer.path = GF_PATH_STREAM;
+    op->transfer.route = FERRY_ROUTE_DRIVER;
+    op->transfer.route_reason = "the driver's own copy keeps the queue's order";
+    op->traits.ends_with_fence = true;
+    GF_TRY(gf_submit_held(op));
+    gf_inline_note_download(op);
+    gf_frame frame = {.pinned.host = transfer->host,
+                      .row_pitch = transfer->region.row_pitch,
+                      .slice_pitch = transfer->region.slice_pitch};
+    gf_fence *fence = NULL;
+    ferry_status status = device->backend->images->copy(device, &transfer->access, &frame, &fence);
+    return gf_finish_held(op, status, fence, ticket);
 }
 
 /* Pinned memory may be written by the stream's earlier work, so it cannot be read in the call. */
-static bool can_pack_now(const gf_call *call, const gf_image_transfer *image_transfer)
+static bool can_pack_now(gf_image_transfer *transfer)
 {
     gf_host_kind kind = GF_HOST_PAGEABLE;
-    gf_device *device = call->device;
-    gf_lock(&call->context->lock);
-    bool pinned = gf_pins_find(&call->context->pins, image_transfer->host, 1);
-    gf_unlock(&call->context->lock);
-    if (device->backend->classify)
-        device->backend->classify(device, image_transfer->host, 1, &kind);
-    return image_transfer->rows_per_band == 0 &&
-           ((!pinned && kind == GF_HOST_PAGEABLE) ||
-            device->backend->streams->query(device, image_transfer->access.stream) == FERRY_OK);
+    gf_await_downloads(transfer->op, true);
+    return transfer->rows_per_band == 0 &&
+           ((gf_route_classify(transfer->op, &kind) == FERRY_OK && kind == GF_HOST_PAGEABLE) ||
+            stream_is_idle(transfer));
 }
 
-/* The stream's next command must see the pixels. So they are packed into a frame and enqueued in
- * the call, or else the call lasts until they have landed. */
-static ferry_status upload_in_stream(gf_call *call, gf_image_transfer *image_transfer,
-                                     ferry_ticket *ticket)
+/* A download reads the pixels that are there at the call, unless it must wait for something. An
+ * upload in a stream's order is enqueued in the call, or else the call lasts until it has landed.
+ */
+static ferry_status submit_through_frames(gf_image_transfer *transfer, ferry_ticket *ticket)
 {
-    gf_op *op = image_transfer->op;
-    gf_inline_await_downloads(op, true);
-    if (can_pack_now(call, image_transfer)) {
-        GF_TRY(gf_op_submit_held(op));
-        return gf_op_let_go(op, gf_image_transfer_upload_now(image_transfer), NULL, ticket);
+    gf_op *op = transfer->op;
+    bool in_stream = gf_op_is_in_stream(op);
+    bool upload = op->transfer.direction == GF_UPLOAD;
+    bool starts_now = upload
+                          ? in_stream && can_pack_now(transfer)
+                          : in_stream || (transfer->image->uploads == 0 && gf_op_is_unhindered(op));
+    gf_image_set_sides(transfer);
+    op->traits.exclusive = upload || !starts_now || transfer->snapshot_bytes;
+    if (!starts_now) {
+        transfer->access.stream = NULL;
+        return in_stream ? gf_submit_and_wait(op, ticket) : gf_submit(op, ticket);
     }
-    image_transfer->access.stream = NULL;
-    gf_op_retain(op);
-    ferry_status status = gf_op_submit(call, op, ticket);
-    if (status == FERRY_OK)
-        gf_engine_wait(op, FERRY_FOREVER);
-    gf_op_release(op);
-    return status;
-}
-
-static ferry_status start(gf_call *call, gf_image_transfer *image_transfer, ferry_ticket *ticket)
-{
-    gf_op *op = image_transfer->op;
-    bool in_stream = op->queue->is_attached && !op->hidden;
-    op->exclusive = true;
-    if (in_stream && image_transfer->access.direction == GF_UPLOAD)
-        return upload_in_stream(call, image_transfer, ticket);
-    if (!in_stream && !can_capture_now(image_transfer)) {
-        image_transfer->access.stream = NULL;
-        return gf_op_submit(call, op, ticket);
-    }
-    op->exclusive = image_transfer->needs_snapshot;
-    op->lands_late = true;
-    bool unordered = op->queue->is_unordered;
-    GF_TRY(gf_op_submit_held(op));
-    if (in_stream && image_transfer->host)
+    op->traits.lands_late = !upload;
+    GF_TRY(gf_submit_held(op));
+    if (in_stream && transfer->host)
         gf_inline_note_download(op);
-    ferry_status status = gf_image_transfer_capture(image_transfer);
-    /* Unordered transfers share queues, which must never wait for the application's work. */
-    gf_fence *gate = NULL;
-    if (status == FERRY_OK && unordered && image_transfer->access.stream)
-        status = call->device->backend->follow(call->device, image_transfer->access.stream, &gate);
-    image_transfer->access.stream = NULL;
-    return gf_op_let_go(op, status, gate, ticket);
+    gf_fence *fence = NULL;
+    ferry_status status = gf_image_start_now(transfer, &fence);
+    transfer->access.stream = NULL;
+    if (upload)
+        op->transfer.path = GF_PATH_STREAM;
+    return gf_finish_held(op, status, status == FERRY_OK ? fence : NULL, ticket);
 }
 
-static ferry_status submit(gf_call *call, const gf_image_transfer_request *request,
-                           const gf_region *region, const ferry_copy_options *options,
-                           ferry_ticket *ticket)
+static ferry_status submit(gf_call *call, const gf_image_request *request, const gf_region *region,
+                           const ferry_copy_options *options, ferry_ticket *ticket)
 {
     gf_op *op = NULL;
     GF_TRY(
         gf_op_create(call, options, call->context->default_queue, sizeof(gf_image_transfer), &op));
+    ferry_route asked = op->transfer.route;
     describe(op, request, region);
-    ferry_status status = prepare(call, gf_image_transfer_of(op), op->extensions);
+    gf_image_transfer *transfer = gf_image_transfer_of(op);
+    ferry_status status = prepare(call, transfer, op->extensions);
     op->extensions = NULL;
     if (status == FERRY_OK)
         status = gf_inline_order(op);
+    if (status == FERRY_OK && goes_to_driver(transfer, asked))
+        return submit_to_driver(transfer, ticket);
+    if (status == FERRY_OK)
+        status = take_frames(call, transfer);
     if (status != FERRY_OK) {
         gf_op_discard(op);
         return status;
@@ -260,13 +247,13 @@ static ferry_status submit(gf_call *call, const gf_image_transfer_request *reque
     if (request->borrowed) {
         gf_op_retain(op);
         request->borrowed->op = op;
-        op->watched = true;
+        op->traits.watched = true;
     }
-    return start(call, gf_image_transfer_of(op), ticket);
+    return submit_through_frames(transfer, ticket);
 }
 
-ferry_status gf_image_transfer_submit(const gf_image_transfer_request *request,
-                                      const ferry_copy_options *options, ferry_ticket *ticket)
+ferry_status gf_image_submit(const gf_image_request *request, const ferry_copy_options *options,
+                             ferry_ticket *ticket)
 {
     if (!request->image)
         return gf_fail(FERRY_ERROR_INVALID, "the image is NULL");
@@ -290,14 +277,14 @@ ferry_status ferry_image_download(void *dst, size_t size, ferry_image *src,
                                   const ferry_image_region *region,
                                   const ferry_copy_options *options, ferry_ticket *ticket)
 {
-    gf_image_transfer_request request = {GF_DOWNLOAD, src, region, dst, size, NULL};
-    return gf_image_transfer_submit(&request, options, ticket);
+    gf_image_request request = {GF_DOWNLOAD, src, region, dst, size, NULL};
+    return gf_image_submit(&request, options, ticket);
 }
 
 ferry_status ferry_image_upload(ferry_image *dst, const ferry_image_region *region, const void *src,
                                 size_t size, const ferry_copy_options *options,
                                 ferry_ticket *ticket)
 {
-    gf_image_transfer_request request = {GF_UPLOAD, dst, region, (void *)src, size, NULL};
-    return gf_image_transfer_submit(&request, options, ticket);
+    gf_image_request request = {GF_UPLOAD, dst, region, (void *)src, size, NULL};
+    return gf_image_submit(&request, options, ticket);
 }

@@ -1,13 +1,12 @@
 #include "inline/feeder.h"
 
-#include "engine/engine.h"
-#include "engine/exit.h"
+#include "transfer/chunks.h"
 #include "transfer/tuning.h"
 
 #include <stdlib.h>
 
-#define SHARED_RING 2 /* after one for an uploading stream, and one for a downloading one */
-#define RINGS 3
+#define SHARED_SET 2 /* after one for an uploading stream, and one for a downloading one */
+#define SETS 3
 #define LARGEST_BUDGET (64 * GF_MIB)
 #define LARGEST_SLOT (4 * GF_MIB)
 #define MOST_SLOTS 16
@@ -18,24 +17,23 @@
 
 #define SPIN_WHILE_RUNNING (2 * GF_MS)
 #define SPIN_WHILE_WAITING (100 * GF_US)
-#define LONGEST_NAP (200 * GF_US)
 
-typedef struct ring {
+typedef struct slot_set {
     size_t at;
     size_t size;
     size_t largest_slot;
-    const void *owner; /* a channel, or for the shared ring a segment */
+    const void *owner; /* a channel, or for the shared slot set a segment */
     gf_span_job jobs[MOST_SLOTS];
     gf_track track;
-} ring;
+} slot_set;
 
-/* A packed range on its way through a ring. */
+/* A packed range on its way through a slot set. */
 typedef struct segment {
     gf_link link;
     gf_op *op;
     size_t start;
     size_t size;
-    ring *through;
+    slot_set *through;
     gf_handshake handshake;
     uint32_t chunks;
     bool pumped;
@@ -53,27 +51,34 @@ struct gf_channel {
     uint64_t stream_id;
     size_t users; /* operations */
     gf_mutex enqueuing;
-    ring *own_ring;
+    slot_set *own_set;
     uint32_t next_base;
     size_t queued_chunks;
     gf_link segments;
 };
 
 typedef struct gf_feeder {
-    ferry_context *context;
+    gf_part part;
     gf_pinned memory;
     size_t counters_at;
     gf_thread thread;
     gf_signal signal;
-    atomic_bool stopping;
+    atomic_bool stopping; /* set before a wake of `signal` */
 
-    gf_mutex lock;
-    ring rings[RINGS];
+    /* Under the part's lock. */
+    slot_set sets[SETS];
     gf_link busy; /* channels */
     gf_link idle;
     size_t channel_count;
-    gf_channel channels[];
+    gf_channel channels[GF_MAX_CHANNELS];
 } gf_feeder;
+
+static const gf_part_type feeder_type;
+
+static gf_feeder *feeder_of(const gf_op *op)
+{
+    return gf_part_find(op->context, &feeder_type);
+}
 
 static _Atomic uint32_t *counter(const gf_feeder *feeder, size_t at)
 {
@@ -92,12 +97,9 @@ static void post_chunk(gf_feeder *feeder, segment *part)
     /* At exit the memory may be gone, and the stream must still get to its end. */
     if (gf_process_exiting())
         return;
-    work->spans = &op->transfer.host;
-    work->start = part->start + offset;
-    work->packed = feeder->memory.host + handshake->ring_at + slot * handshake->slot_size;
-    work->packing = op->transfer.direction == GF_UPLOAD ? GF_PACK : GF_UNPACK;
-    work->style = op->plan.style;
-    gf_span_job_init(work, GF_MIN(handshake->slot_size, part->size - offset), op->ticket);
+    gf_tuning_describe_job(op, work, part->start + offset,
+                           GF_MIN(handshake->slot_size, part->size - offset),
+                           feeder->memory.host + handshake->slots_at + slot * handshake->slot_size);
     /* A small one wakes nobody. This thread copies it, once it has dropped the lock. */
     gf_tuning_post(op, &work->job);
 }
@@ -130,8 +132,10 @@ static bool step_segment(gf_feeder *feeder, segment *part, gf_step *step)
     const gf_handshake *handshake = &part->handshake;
     _Atomic uint32_t *credit = counter(feeder, handshake->credit_at);
     uint32_t before = part->begun + part->seen + part->posted + part->copied;
-    if (part->abandoned || feeder->context->lost) {
+    if (part->abandoned || feeder->part.context->lost) {
         collect(part);
+        if (!part->abandoned && part->posted < part->chunks)
+            part->op->in_stream.skipped = true;
         step->pace = GF_PACE_BUSY;
         if (part->copied == part->posted)
             *credit = handshake->base + 1 + part->chunks;
@@ -139,7 +143,7 @@ static bool step_segment(gf_feeder *feeder, segment *part, gf_step *step)
     }
 
     int32_t progress = (int32_t)(*counter(feeder, handshake->progress_at) - handshake->base);
-    bool shares = part->through == &feeder->rings[SHARED_RING];
+    bool shares = part->through == &feeder->sets[SHARED_SET];
     if (progress < 1 || (!part->begun && shares && part->through->owner))
         return false;
     if (!part->begun)
@@ -176,10 +180,11 @@ static void step_channel(gf_feeder *feeder, gf_channel *channel, gf_step *step)
     if (!part->pumped)
         channel->queued_chunks -= part->chunks;
     gf_list_remove(&part->link);
-    part->op->fed.segments--;
+    part->op->in_stream.segments--;
     free(part);
     step->moved = true;
-    /* To the back, so that one stream's many segments do not keep the shared ring from the others.
+    /* To the back, so that one stream's many segments do not keep the shared slot set from the
+     * others.
      */
     gf_list_remove(&channel->link);
     gf_list_append(&feeder->busy, &channel->link);
@@ -193,22 +198,22 @@ static void *run_feeder(void *argument)
         if (feeder->stopping)
             return NULL;
         gf_step step = {0};
-        gf_lock(&feeder->lock);
+        gf_lock(&feeder->part.lock);
         GF_EACH (link, &feeder->busy)
             step_channel(feeder, GF_OWNER(link, gf_channel, link), &step);
-        gf_unlock(&feeder->lock);
+        gf_unlock(&feeder->part.lock);
 
         bool running = step.pace == GF_PACE_BUSY;
-        if (step.moved || (running && gf_engine_help_copy())) {
-            feeder->context->moved_at = moved_at = gf_now();
+        if (step.moved || (running && gf_tuning_help_copy())) {
+            feeder->part.context->stepper.moved_at = moved_at = gf_now();
             continue;
         }
         uint64_t idle = gf_now() - moved_at;
-        if (idle < (running ? SPIN_WHILE_RUNNING : SPIN_WHILE_WAITING))
-            gf_spin(idle);
+        if (step.pace == GF_PACE_BLOCKED && idle >= SPIN_WHILE_WAITING)
+            gf_signal_wait(&feeder->signal, epoch, GF_NEVER);
         else
-            gf_signal_wait(&feeder->signal, epoch,
-                           step.pace == GF_PACE_BLOCKED ? GF_NEVER : GF_MIN(idle / 8, LONGEST_NAP));
+            gf_back_off(idle, running ? SPIN_WHILE_RUNNING : SPIN_WHILE_WAITING, &feeder->signal,
+                        epoch);
         if (gf_signal_epoch(&feeder->signal) != epoch)
             moved_at = gf_now();
     }
@@ -220,11 +225,11 @@ static void *run_feeder(void *argument)
 static void lay_out(gf_feeder *feeder, size_t budget)
 {
     size_t counters = gf_round_up(feeder->channel_count * 2 * COUNTER_SPACING, 4 * GF_KIB);
-    const size_t shares[RINGS] = {[GF_UPLOAD] = budget / 16 * 5,
-                                  [GF_DOWNLOAD] = budget / 16 * 9,
-                                  [SHARED_RING] = budget / 16 * 2 - counters};
-    for (size_t i = 0; i < RINGS; i++) {
-        ring *laid = &feeder->rings[i];
+    const size_t shares[SETS] = {[GF_UPLOAD] = budget / 16 * 5,
+                                 [GF_DOWNLOAD] = budget / 16 * 9,
+                                 [SHARED_SET] = budget / 16 * 2 - counters};
+    for (size_t i = 0; i < SETS; i++) {
+        slot_set *laid = &feeder->sets[i];
         for (laid->largest_slot = LARGEST_SLOT; laid->largest_slot > shares[i] / 4;)
             laid->largest_slot /= 2;
         laid->size = shares[i] - shares[i] % laid->largest_slot;
@@ -237,63 +242,66 @@ static void lay_out(gf_feeder *feeder, size_t budget)
     gf_list_init(&feeder->idle);
     for (uint32_t i = 0; i < feeder->channel_count; i++) {
         feeder->channels[i].index = i;
-        gf_mutex_init(&feeder->channels[i].enqueuing);
+        gf_mutex_init(&feeder->channels[i].enqueuing, GF_LOCK_CHANNEL);
         gf_list_init(&feeder->channels[i].segments);
         gf_list_append(&feeder->idle, &feeder->channels[i].link);
     }
 }
 
-static ferry_status create(gf_call *call)
+static ferry_status open_feeder(gf_part *part)
 {
-    ferry_context *context = call->context;
+    gf_feeder *feeder = (gf_feeder *)part;
+    ferry_context *context = part->context;
     size_t budget = GF_MIN(context->settings.staging_bytes / 2, LARGEST_BUDGET);
-    size_t channels = GF_MIN(budget / 16 / (2 * COUNTER_SPACING), GF_MAX_CHANNELS);
-    gf_feeder *feeder = calloc(1, sizeof *feeder + channels * sizeof(gf_channel));
-    if (!feeder)
-        return gf_out_of_memory("inline transfers");
-    feeder->context = context;
-    feeder->channel_count = channels;
-    gf_mutex_init(&feeder->lock);
+    feeder->channel_count = GF_MIN(budget / 16 / (2 * COUNTER_SPACING), GF_MAX_CHANNELS);
     lay_out(feeder, budget);
-    ferry_status status = context->backend->pinned_create(call->device, &feeder->memory);
-    if (status == FERRY_OK) {
-        status = gf_start_thread(&feeder->thread, "ferry-feeder", run_feeder, feeder);
-        if (status != FERRY_OK)
-            context->backend->pinned_destroy(call->device, &feeder->memory);
-    }
-    if (status != FERRY_OK) {
-        free(feeder);
-        return status;
-    }
-    context->staging.bytes += feeder->memory.size;
-    context->feeder = feeder;
-    return FERRY_OK;
-}
-
-ferry_status gf_feeder_prepare(gf_call *call)
-{
-    ferry_context *context = call->context;
-    if (context->feeder)
-        return FERRY_OK;
-    gf_lock(&context->setup_lock);
-    ferry_status status = context->feeder ? FERRY_OK : create(call);
-    gf_unlock(&context->setup_lock);
+    GF_TRY(context->backend->pinned_create(context->device, &feeder->memory));
+    ferry_status status = gf_start_thread(&feeder->thread, "ferry-feeder", run_feeder, feeder);
+    if (status == FERRY_OK)
+        context->staging.bytes += feeder->memory.size;
+    else
+        context->backend->pinned_destroy(context->device, &feeder->memory);
     return status;
 }
 
-void gf_feeder_destroy(ferry_context *context)
+static void close_feeder(gf_part *part)
 {
-    gf_feeder *feeder = context->feeder;
-    if (!feeder)
-        return;
+    gf_feeder *feeder = (gf_feeder *)part;
     feeder->stopping = true;
     gf_signal_wake_all(&feeder->signal);
     gf_thread_join(feeder->thread);
-    context->backend->pinned_destroy(context->device, &feeder->memory);
+    part->context->backend->pinned_destroy(part->context->device, &feeder->memory);
     for (size_t i = 0; i < feeder->channel_count; i++)
         gf_mutex_destroy(&feeder->channels[i].enqueuing);
-    gf_mutex_destroy(&feeder->lock);
-    free(feeder);
+}
+
+static bool is_quiet(gf_part *part)
+{
+    slot_set *sets = ((gf_feeder *)part)->sets;
+    bool quiet = true;
+    gf_lock(&part->lock);
+    for (size_t i = 0; i < SETS * MOST_SLOTS; i++)
+        quiet &= gf_job_done(&sets[i / MOST_SLOTS].jobs[i % MOST_SLOTS].job);
+    gf_unlock(&part->lock);
+    return quiet;
+}
+
+static const gf_part_type feeder_type = {sizeof(gf_feeder), GF_LOCK_PART, open_feeder,
+                                         close_feeder,      is_quiet,     NULL};
+
+bool gf_feeder_prepare(ferry_context *context)
+{
+    if (!context->backend->streams->pump)
+        return false;
+    ferry_status status = gf_part_open(context, &feeder_type);
+    if (status != FERRY_OK)
+        gf_log(GF_LOG_INFO, "inline transfers will be the driver's own: %s", ferry_last_error());
+    return status == FERRY_OK;
+}
+
+bool gf_feeder_exists(ferry_context *context)
+{
+    return gf_part_find(context, &feeder_type);
 }
 
 /* ---- Submitters ---- */
@@ -312,33 +320,34 @@ static gf_channel *channel_for(gf_feeder *feeder, uint64_t stream_id)
     return GF_OWNER(link, gf_channel, link);
 }
 
-/* The channel's own ring if it has or can get one, and otherwise the shared one. */
-static ring *ring_for(gf_feeder *feeder, gf_channel *channel, gf_direction direction)
+/* The channel's own slot set if it has or can get one, and otherwise the shared one. */
+static slot_set *set_for(gf_feeder *feeder, gf_channel *channel, gf_direction direction)
 {
-    for (size_t i = 0; i < SHARED_RING && !channel->own_ring; i++) {
-        ring *candidate = &feeder->rings[(direction + i) % SHARED_RING];
+    for (size_t i = 0; i < SHARED_SET && !channel->own_set; i++) {
+        slot_set *candidate = &feeder->sets[(direction + i) % SHARED_SET];
         if (!candidate->owner) {
-            channel->own_ring = candidate;
+            channel->own_set = candidate;
             candidate->owner = channel;
         }
     }
-    return channel->own_ring ? channel->own_ring : &feeder->rings[SHARED_RING];
+    return channel->own_set ? channel->own_set : &feeder->sets[SHARED_SET];
 }
 
-ferry_status gf_feeder_lock(gf_op *op, uint64_t stream_id, bool *has_ring, bool *has_room)
+ferry_status gf_feeder_lock(gf_op *op, uint64_t stream_id, bool *has_own_set, bool *has_room)
 {
-    gf_feeder *feeder = op->context->feeder;
-    gf_tuning_plan_staged(op, feeder->rings[GF_DOWNLOAD].largest_slot);
-    gf_lock(&feeder->lock);
-    gf_channel *channel = op->fed.channel = channel_for(feeder, stream_id);
+    gf_feeder *feeder = feeder_of(op);
+    gf_tuning_plan(op, feeder->sets[GF_DOWNLOAD].largest_slot);
+    gf_tuning_look_at_pages(op, feeder->sets[GF_DOWNLOAD].largest_slot);
+    gf_lock(&feeder->part.lock);
+    gf_channel *channel = op->in_stream.channel = channel_for(feeder, stream_id);
     if (channel) {
         channel->users++;
-        ring_for(feeder, channel, op->transfer.direction);
+        set_for(feeder, channel, op->transfer.direction);
         size_t chunks = channel->queued_chunks + op->transfer.host.size / op->plan.chunk_size;
-        *has_ring = channel->own_ring;
+        *has_own_set = channel->own_set;
         *has_room = chunks < MOST_QUEUED_CHUNKS;
     }
-    gf_unlock(&feeder->lock);
+    gf_unlock(&feeder->part.lock);
     if (!channel)
         return gf_fail(FERRY_ERROR_BUSY,
                        "%zu streams have inline transfers in flight, which is the limit",
@@ -349,24 +358,24 @@ ferry_status gf_feeder_lock(gf_op *op, uint64_t stream_id, bool *has_ring, bool 
 
 void gf_feeder_unlock(gf_op *op)
 {
-    gf_unlock(&op->fed.channel->enqueuing);
+    gf_unlock(&op->in_stream.channel->enqueuing);
 }
 
 ferry_status gf_feeder_expect(gf_op *op, size_t start, size_t *size, bool *pumped,
                               gf_handshake *handshake)
 {
-    gf_feeder *feeder = op->context->feeder;
-    gf_channel *channel = op->fed.channel;
+    gf_feeder *feeder = feeder_of(op);
+    gf_channel *channel = op->in_stream.channel;
     bool can_pump = op->context->device->has_kernels;
     segment *part = malloc(sizeof *part);
     if (!part)
         return gf_out_of_memory("an inline transfer");
 
-    gf_lock(&feeder->lock);
-    ring *through = ring_for(feeder, channel, op->transfer.direction);
+    gf_lock(&feeder->part.lock);
+    slot_set *through = set_for(feeder, channel, op->transfer.direction);
     size_t slot_size = GF_MIN(op->plan.chunk_size, through->largest_slot);
     size_t room = MOST_QUEUED_CHUNKS - GF_MIN(channel->queued_chunks, MOST_QUEUED_CHUNKS);
-    *pumped = can_pump && (*pumped || !channel->own_ring || room == 0);
+    *pumped = can_pump && (*pumped || !channel->own_set || room == 0);
     *size = *pumped || !can_pump ? *size : GF_MIN(*size, room * slot_size);
     size_t chunks = gf_round_up(*size, slot_size) / slot_size;
     channel->queued_chunks += *pumped ? 0 : chunks;
@@ -375,7 +384,7 @@ ferry_status gf_feeder_expect(gf_op *op, size_t start, size_t *size, bool *pumpe
         .memory = &feeder->memory,
         .progress_at = counters,
         .credit_at = counters + COUNTER_SPACING,
-        .ring_at = through->at,
+        .slots_at = through->at,
         .slot_size = slot_size,
         .slots = (uint32_t)GF_MIN(through->size / slot_size, MOST_SLOTS),
         .base = channel->next_base,
@@ -390,58 +399,36 @@ ferry_status gf_feeder_expect(gf_op *op, size_t start, size_t *size, bool *pumpe
                       .chunks = (uint32_t)chunks};
     channel->next_base += part->chunks + 1;
     gf_list_append(&channel->segments, &part->link);
-    op->fed.segments++;
-    gf_unlock(&feeder->lock);
+    op->in_stream.segments++;
+    gf_unlock(&feeder->part.lock);
     gf_signal_wake(&feeder->signal, 1);
     return FERRY_OK;
 }
 
 void gf_feeder_abandon(gf_op *op)
 {
-    gf_feeder *feeder = op->context->feeder;
-    gf_lock(&feeder->lock);
-    GF_EACH (link, &op->fed.channel->segments)
+    gf_feeder *feeder = feeder_of(op);
+    gf_lock(&feeder->part.lock);
+    GF_EACH (link, &op->in_stream.channel->segments)
         GF_OWNER(link, segment, link)->abandoned |= GF_OWNER(link, segment, link)->op == op;
-    gf_unlock(&feeder->lock);
-    while (op->fed.segments > 0)
+    gf_unlock(&feeder->part.lock);
+    while (op->in_stream.segments > 0)
         gf_sleep(50 * GF_US);
 }
 
-bool gf_feeder_is_quiet(ferry_context *context)
+void gf_feeder_leave(gf_op *op)
 {
-    gf_feeder *feeder = context->feeder;
-    bool quiet = true;
-    if (!feeder)
-        return true;
-    gf_lock(&feeder->lock);
-    for (size_t i = 0; i < RINGS * MOST_SLOTS; i++)
-        quiet &= gf_job_done(&feeder->rings[i / MOST_SLOTS].jobs[i % MOST_SLOTS].job);
-    gf_unlock(&feeder->lock);
-    return quiet;
-}
-
-/* The stream has passed the transfer, or is lost. */
-static bool advance(gf_op *op, gf_step *step)
-{
-    step->pace = GF_MAX(step->pace, GF_PACE_DEVICE);
-    return op->fed.segments == 0;
-}
-
-static void end(gf_op *op)
-{
-    gf_feeder *feeder = op->context->feeder;
-    gf_channel *channel = op->fed.channel;
+    gf_channel *channel = op->in_stream.channel;
     if (!channel)
         return;
-    gf_lock(&feeder->lock);
+    gf_feeder *feeder = feeder_of(op);
+    gf_lock(&feeder->part.lock);
     if (--channel->users == 0) {
-        if (channel->own_ring)
-            channel->own_ring->owner = NULL;
-        channel->own_ring = NULL;
+        if (channel->own_set)
+            channel->own_set->owner = NULL;
+        channel->own_set = NULL;
         gf_list_remove(&channel->link);
         gf_list_append(&feeder->idle, &channel->link);
     }
-    gf_unlock(&feeder->lock);
+    gf_unlock(&feeder->part.lock);
 }
-
-const gf_op_hooks gf_feeder_hooks = {.advance = advance, .end = end};

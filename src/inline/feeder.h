@@ -1,10 +1,9 @@
 /* The host's side of inline transfers: a thread that watches the streams' counters and sets the
  * workers going. It never calls a driver, so nothing that the application does can stop it.
  *
- * No stream ever waits for another to be scheduled. Two can have a ring to themselves, and only
- * they use the copy engine. All others share the last ring, and are given it when their pump kernel
- * is already running. Lock order: a channel's `enqueuing`, the context's lock, the feeder's lock.
- */
+ * No stream ever waits for another to be scheduled. Two can have a slot set to themselves, and only
+ * they use the copy engine. All others share the last slot set, and are given it when their pump
+ * kernel is already running. */
 #ifndef GF_FEEDER_H
 #define GF_FEEDER_H
 
@@ -14,15 +13,15 @@
 /* A stream that has inline transfers in flight. */
 typedef struct gf_channel gf_channel;
 
-/* Pins the rings and starts the thread, the first time. May block. */
-ferry_status gf_feeder_prepare(gf_call *call);
-/* Nothing is in flight. */
-void gf_feeder_destroy(ferry_context *context);
+/* Pins the slot sets and starts the thread, unless it `exists`. May block. False if the API or the
+ * system does not allow it. */
+bool gf_feeder_prepare(ferry_context *context);
+bool gf_feeder_exists(ferry_context *context);
 
 /* Plans a staged transfer, and gives it the channel of a stream to itself until gf_feeder_unlock().
- * Without a ring of its own it needs the pump. Without room in the stream's queue it would gain
+ * Without a slot set of its own it needs the pump. Without room in the stream's queue it would gain
  * from that. */
-ferry_status gf_feeder_lock(gf_op *op, uint64_t stream_id, bool *has_ring, bool *has_room);
+ferry_status gf_feeder_lock(gf_op *op, uint64_t stream_id, bool *has_own_set, bool *has_room);
 void gf_feeder_unlock(gf_op *op);
 
 /* Has the workers expect a packed range, which the caller then enqueues with this handshake: by
@@ -35,9 +34,7 @@ ferry_status gf_feeder_expect(gf_op *op, size_t start, size_t *size, bool *pumpe
  * returns when the workers will touch the user's memory no more. */
 void gf_feeder_abandon(gf_op *op);
 
-/* During exit: whether the workers have left the user's memory. */
-bool gf_feeder_is_quiet(ferry_context *context);
-
-extern const gf_op_hooks gf_feeder_hooks;
+/* At the operation's end: gives up its channel, if it has one. */
+void gf_feeder_leave(gf_op *op);
 
 #endif

@@ -1,31 +1,42 @@
-#include "inline/snapshots.h"
-
-#include "backend/stream_table.h"
+#include "inline/inline.h"
 #include "transfer/route.h"
 
+#define MOST_SNAPSHOTS 1024
 #define MOST_IDLE_BYTES (256 * GF_MIB)
 #define SMALLEST (64 * GF_KIB)
 #define ALIGNMENT 256
 
-static size_t budget_of(const gf_device *device)
+/* It holds a reference to each, so a buffer that has no other is free. */
+typedef struct pool {
+    gf_part part;
+    ferry_buffer *buffers[MOST_SNAPSHOTS];
+    size_t count;
+    size_t bytes;
+} pool;
+
+static void evict(pool *all, size_t index)
 {
-    return (size_t)GF_MIN(device->info.memory_bytes / 8, device->info.max_buffer_bytes);
+    all->bytes -= all->buffers[index]->size;
+    gf_buffer_release(all->buffers[index]);
+    all->buffers[index] = all->buffers[--all->count];
 }
 
-static void evict(gf_snapshots *pool, size_t index)
+static void close_pool(gf_part *part)
 {
-    pool->bytes -= pool->buffers[index]->size;
-    gf_resource_drop(&pool->buffers[index]->resource);
-    pool->buffers[index] = pool->buffers[--pool->count];
+    while (((pool *)part)->count > 0)
+        evict((pool *)part, 0);
 }
 
-/* Finds a free buffer, or else reserves room for a new one. Under the lock. */
-static ferry_status reserve(ferry_context *context, size_t size, ferry_buffer **found)
+static const gf_part_type pool_type = {
+    .size = sizeof(pool), .rank = GF_LOCK_PART, .close = close_pool};
+
+/* Finds a free buffer, or else reserves room for a new one. */
+static ferry_status reserve(pool *all, size_t size, ferry_buffer **found)
 {
-    gf_snapshots *pool = &context->snapshots;
-    size_t budget = budget_of(context->device);
-    for (size_t i = 0; i < pool->count; i++) {
-        ferry_buffer *buffer = pool->buffers[i];
+    const ferry_device_info *info = &all->part.context->device->info;
+    size_t budget = (size_t)GF_MIN(info->memory_bytes / 8, info->max_buffer_bytes);
+    for (size_t i = 0; i < all->count; i++) {
+        ferry_buffer *buffer = all->buffers[i];
         if (buffer->resource.references == 1 && size <= buffer->size && buffer->size / 2 <= size) {
             gf_resource_retain(&buffer->resource);
             *found = buffer;
@@ -33,61 +44,54 @@ static ferry_status reserve(ferry_context *context, size_t size, ferry_buffer **
         }
     }
     size_t wanted = GF_MIN(budget, MOST_IDLE_BYTES);
-    for (size_t i = pool->count; i-- > 0;) {
-        bool crowded = pool->bytes + size > wanted || pool->count == GF_MAX_SNAPSHOTS;
-        if (crowded && pool->buffers[i]->resource.references == 1)
-            evict(pool, i);
+    for (size_t i = all->count; i-- > 0;) {
+        bool crowded = all->bytes + size > wanted || all->count == MOST_SNAPSHOTS;
+        if (crowded && all->buffers[i]->resource.references == 1)
+            evict(all, i);
     }
-    if (pool->bytes + size > budget || pool->count == GF_MAX_SNAPSHOTS)
+    if (all->bytes + size > budget || all->count == MOST_SNAPSHOTS)
         return gf_fail(FERRY_ERROR_BUSY, "snapshots would pass their budget of %zu bytes", budget);
-    pool->bytes += size;
+    all->bytes += size;
     return FERRY_OK;
 }
 
-ferry_status gf_snapshots_take(gf_call *call, size_t size, ferry_buffer **snapshot)
+static ferry_status take_buffer(gf_call *call, size_t size, ferry_buffer **snapshot)
 {
-    ferry_context *context = call->context;
-    gf_snapshots *pool = &context->snapshots;
+    GF_TRY(gf_part_open(call->context, &pool_type));
+    pool *all = gf_part_find(call->context, &pool_type);
     size = gf_round_up(size, SMALLEST);
-    *snapshot = NULL;
-    gf_lock(&context->lock);
-    ferry_status status = reserve(context, size, snapshot);
-    gf_unlock(&context->lock);
+    gf_lock(&all->part.lock);
+    ferry_status status = reserve(all, size, snapshot);
+    gf_unlock(&all->part.lock);
     if (status != FERRY_OK || *snapshot)
         return status;
 
     gf_memory *memory = NULL;
-    status = context->backend->memory_create(call->device, size, &memory);
+    status = call->device->backend->memory_create(call->device, size, &memory);
     if (status == FERRY_OK)
         status = gf_buffer_adopt(call, memory, size, true, snapshot);
-    gf_lock(&context->lock);
-    if (status == FERRY_OK && pool->count < GF_MAX_SNAPSHOTS) {
+    gf_lock(&all->part.lock);
+    if (status == FERRY_OK && all->count < MOST_SNAPSHOTS) {
         gf_resource_retain(&(*snapshot)->resource);
-        pool->buffers[pool->count++] = *snapshot;
+        all->buffers[all->count++] = *snapshot;
     } else {
-        pool->bytes -= size;
+        all->bytes -= size;
     }
-    gf_unlock(&context->lock);
+    gf_unlock(&all->part.lock);
     return status;
 }
 
-void gf_snapshots_give_back(ferry_buffer *snapshot)
+void gf_snapshot_give_back(ferry_buffer *snapshot)
 {
-    gf_snapshots *pool = &snapshot->resource.context->snapshots;
-    bool surplus = pool->bytes > MOST_IDLE_BYTES && snapshot->resource.references == 2;
-    for (size_t i = pool->count; surplus && i-- > 0;) {
-        if (pool->buffers[i] == snapshot)
-            evict(pool, i);
+    pool *all = gf_part_find(snapshot->resource.context, &pool_type);
+    gf_lock(&all->part.lock);
+    bool surplus = all->bytes > MOST_IDLE_BYTES && snapshot->resource.references == 2;
+    for (size_t i = all->count; surplus && i-- > 0;) {
+        if (all->buffers[i] == snapshot)
+            evict(all, i);
     }
-    gf_resource_drop(&snapshot->resource);
-}
-
-void gf_snapshots_release_all(ferry_context *context)
-{
-    gf_lock(&context->lock);
-    while (context->snapshots.count > 0)
-        evict(&context->snapshots, 0);
-    gf_unlock(&context->lock);
+    gf_buffer_release(snapshot);
+    gf_unlock(&all->part.lock);
 }
 
 /* Consecutive spans of one buffer. They are copied as one range with its gaps, which device memory
@@ -125,26 +129,73 @@ static ferry_status copy_groups(gf_device *device, const gf_transfer *transfer, 
     return streams->record(device, stream, fence);
 }
 
-ferry_status gf_snapshot_source(gf_call *call, gf_op *op, gf_stream *stream, gf_fence **fence)
+ferry_status gf_snapshot_take(gf_call *call, gf_op *op, gf_stream *stream, gf_fence **fence)
 {
     const gf_transfer *transfer = &op->transfer;
     group at = {0};
     while (next_group(transfer, &at))
         continue;
     ferry_buffer *snapshot = NULL;
-    GF_TRY(gf_snapshots_take(call, at.place, &snapshot));
+    GF_TRY(take_buffer(call, at.place, &snapshot));
     ferry_status status = copy_groups(call->device, transfer, stream, snapshot, fence);
     if (status != FERRY_OK) {
         gf_resource_release(&snapshot->resource);
         return status;
     }
-    op->snapshot = snapshot;
+    op->in_stream.snapshot = snapshot;
     gf_transfer_room room = gf_transfer_spans(op);
     for (at = (group){0}; next_group(transfer, &at);) {
         for (size_t i = at.first; i < at.end; i++) {
             room.device[i].base += at.place - at.offset;
-            room.buffers[i] = op->snapshot;
+            room.buffers[i] = op->in_stream.snapshot;
         }
     }
     return FERRY_OK;
+}
+
+static bool is_flat(const gf_transfer *transfer)
+{
+    return gf_spans_flat(&transfer->host) && gf_spans_flat(&transfer->device);
+}
+
+static bool add_forward(gf_forwards *forwards, const gf_op *download, const gf_transfer *upload)
+{
+    const gf_transfer *from = &download->transfer;
+    if (!download->in_stream.snapshot || !is_flat(from) ||
+        forwards->count == GF_COUNT(forwards->items))
+        return false;
+    uintptr_t low = GF_MAX(from->host_low, upload->host_low);
+    struct gf_forward added = {download->in_stream.snapshot, low - from->host_low,
+                               low - upload->host_low,
+                               GF_MIN(from->host_high, upload->host_high) - low};
+    if (added.to <= forwards->covered)
+        forwards->covered = GF_MAX(forwards->covered, added.to + added.size);
+    gf_resource_retain(&added.snapshot->resource);
+    forwards->items[forwards->count++] = added;
+    return true;
+}
+
+/* Only the stream writes snapshots, so its order keeps these whole after they have been released.
+ */
+bool gf_forwards_find(const gf_op *upload, gf_forwards *forwards)
+{
+    const gf_transfer *transfer = &upload->transfer;
+    bool possible = transfer->direction == GF_UPLOAD && is_flat(transfer);
+    forwards->count = forwards->covered = 0;
+    gf_lock(&upload->context->lock);
+    GF_EACH (link, &upload->context->schedule.stream_downloads[true]) {
+        const gf_op *download = GF_OWNER(link, gf_op, in_stream.download_link);
+        if (download->queue == upload->queue && gf_transfers_overlap(&download->transfer, transfer))
+            possible = possible && add_forward(forwards, download, transfer);
+    }
+    gf_unlock(&upload->context->lock);
+    if (!possible)
+        gf_forwards_release(forwards);
+    return possible && forwards->count > 0;
+}
+
+void gf_forwards_release(const gf_forwards *forwards)
+{
+    for (size_t i = 0; i < forwards->count; i++)
+        gf_snapshot_give_back(forwards->items[i].snapshot);
 }

@@ -25,13 +25,12 @@ ferry_status gf_buffer_adopt(gf_call *call, gf_memory *memory, size_t size, bool
     return FERRY_OK;
 }
 
-static bool suits(const gf_resource *kept, size_t size)
+static bool suits(const gf_resource *kept)
 {
-    return kept->dispose == dispose && !((const ferry_buffer *)kept)->exposed &&
-           size <= kept->bytes && kept->bytes / 2 <= size;
+    return kept->dispose == dispose && !((const ferry_buffer *)kept)->exposed;
 }
 
-static ferry_status create(gf_call *call, size_t size, ferry_buffer **buffer)
+ferry_status gf_buffer_create(gf_call *call, size_t size, ferry_buffer **buffer)
 {
     gf_device *device = call->device;
     if (size > device->info.max_buffer_bytes)
@@ -54,30 +53,20 @@ static ferry_status create(gf_call *call, size_t size, ferry_buffer **buffer)
     return gf_buffer_adopt(call, memory, size, true, buffer);
 }
 
-ferry_status ferry_buffer_create(ferry_context *context, size_t size, ferry_buffer **buffer)
-{
-    GF_REQUIRE(buffer);
-    *buffer = NULL;
-    gf_call call;
-    GF_TRY(gf_call_begin(&call, context, NULL));
-    return gf_call_end(&call, create(&call, size, buffer));
-}
-
-void ferry_buffer_release(ferry_buffer *buffer)
+void gf_buffer_release(ferry_buffer *buffer)
 {
     if (buffer)
         gf_resource_release(&buffer->resource);
 }
 
-size_t ferry_buffer_size(const ferry_buffer *buffer)
+ferry_status gf_buffer_check_range(const ferry_buffer *buffer, size_t offset, size_t size)
 {
-    return buffer ? buffer->size : 0;
-}
-
-gf_memory *gf_buffer_memory(ferry_buffer *buffer, const gf_backend *backend)
-{
-    if (!buffer || !gf_context_device(buffer->resource.context, backend))
-        return NULL;
-    buffer->exposed = true;
-    return buffer->memory;
+    if (size > SIZE_MAX - offset)
+        return gf_fail(FERRY_ERROR_OUT_OF_RANGE, "offset %zu plus size %zu overflows", offset,
+                       size);
+    if (offset + size > buffer->size)
+        return gf_fail(FERRY_ERROR_OUT_OF_RANGE,
+                       "%zu bytes at offset %zu pass the end of a buffer of %zu bytes", size,
+                       offset, buffer->size);
+    return FERRY_OK;
 }

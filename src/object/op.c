@@ -1,12 +1,7 @@
-#include "object/op.h"
-
-#include "engine/engine.h"
 #include "object/ticket_table.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 void gf_op_retain(gf_op *op)
 {
@@ -18,101 +13,10 @@ void gf_op_release(gf_op *op)
     if (--op->references > 0)
         return;
     ferry_context *context = op->context;
-    free(op->edges);
-    free(op->cause);
+    free(op->waits.edges);
+    free(op->failure.cause);
     free(op);
     gf_context_release(context);
-}
-
-void gf_op_fail(gf_op *op, ferry_status status, const char *cause)
-{
-    if (op->failure != FERRY_OK)
-        return;
-    op->failure = status;
-    size_t size = strlen(cause) + 1;
-    op->cause = malloc(size);
-    if (op->cause)
-        memcpy(op->cause, cause, size);
-}
-
-const char *gf_op_cause(const gf_op *op)
-{
-    return op->cause ? op->cause : ferry_status_name(op->failure);
-}
-
-void gf_op_fail_running(gf_op *op, ferry_status status)
-{
-    if (status == FERRY_ERROR_DEVICE_LOST)
-        gf_context_lose(op->context);
-    gf_op_fail(op, status,
-               status == FERRY_ERROR_DEVICE_LOST ? op->context->lost_cause : ferry_last_error());
-}
-
-ferry_status gf_op_report(const gf_op *op)
-{
-    ferry_status status = op->status;
-    if (status >= FERRY_OK)
-        return status;
-    gf_ticket_table_mark_reported(op->ticket);
-    return gf_fail(status, "%s", gf_op_cause(op));
-}
-
-static const char DEPENDENCY[] = "the dependency";
-static const char PREDECESSOR[] = "the earlier operation";
-
-static void fail_because_of(gf_op *op, const char *relation, ferry_ticket ticket, ferry_ticket root,
-                            ferry_status status, const char *cause)
-{
-    if (op->failure != FERRY_OK)
-        return;
-    char message[GF_MESSAGE_MAX];
-    /* Down a chain, the message goes on naming the failure at its root. */
-    bool alike = status == FERRY_ERROR_DEVICE_LOST ||
-                 (status == FERRY_ERROR_CANCELLED && op->context->closing && !op->committed);
-    if (status == FERRY_ERROR_DEPENDENCY || alike)
-        snprintf(message, sizeof message, "%s", cause);
-    else
-        snprintf(message, sizeof message, "%s 0x%" PRIx64 " ended with %s: %s", relation, ticket,
-                 ferry_status_name(status), cause);
-    op->root = root;
-    gf_op_fail(op, alike ? status : FERRY_ERROR_DEPENDENCY, message);
-}
-
-static bool is_unreported(gf_failure *failure)
-{
-    if (failure->status != FERRY_OK && failure->root && gf_ticket_table_was_reported(failure->root))
-        failure->status = FERRY_OK;
-    return failure->status != FERRY_OK;
-}
-
-static void inherit_queue_failure(gf_op *op)
-{
-    gf_failure *failure = &op->queue->failure;
-    if (!is_unreported(failure))
-        return;
-    op->behind_failure = op->failure == FERRY_OK || op->behind_failure;
-    fail_because_of(op, PREDECESSOR, failure->ticket, failure->root, failure->status,
-                    failure->cause);
-}
-
-void gf_op_check_queue(gf_op *op)
-{
-    gf_lock(&op->context->lock);
-    inherit_queue_failure(op);
-    gf_unlock(&op->context->lock);
-}
-
-ferry_status gf_context_take_unseen(ferry_context *context)
-{
-    gf_failure *failure = &context->unseen;
-    ferry_status status = FERRY_OK;
-    gf_lock(&context->lock);
-    if (is_unreported(failure))
-        status = gf_fail(failure->status, "an operation without a ticket or a callback failed: %s",
-                         failure->cause);
-    failure->status = FERRY_OK;
-    gf_unlock(&context->lock);
-    return status;
 }
 
 /* ---- Creation ---- */
@@ -122,7 +26,8 @@ static ferry_status find_dependency(gf_op *op, ferry_ticket ticket)
     gf_op *dependency = NULL;
     ferry_status status = gf_ticket_table_find(ticket, &dependency);
     if (dependency)
-        op->edges[op->edge_count++] = (gf_edge){.dependant = op, .dependency = dependency};
+        op->waits.edges[op->waits.edge_count++] =
+            (gf_edge){.dependant = op, .dependency = dependency};
     if (!gf_ticket_table_issued(ticket) || status == FERRY_ERROR_EXPIRED)
         return gf_fail(status, "in ferry_copy_options.after: %s", ferry_last_error());
     if (gf_ticket_table_context_id(ticket) != op->context->id)
@@ -131,7 +36,7 @@ static ferry_status find_dependency(gf_op *op, ferry_ticket ticket)
                        " belongs to another context",
                        ticket);
     if (status < 0)
-        fail_because_of(op, DEPENDENCY, ticket, 0, status, ferry_last_error());
+        gf_op_fail_after(op, ticket, 0, status, ferry_last_error());
     return FERRY_OK;
 }
 
@@ -145,8 +50,8 @@ static ferry_status find_dependencies(gf_op *op, const ferry_ticket *after, size
     if (count > FERRY_MAX_DEPENDENCIES)
         return gf_fail(FERRY_ERROR_INVALID, "ferry_copy_options.after_count is %zu; the most is %d",
                        count, FERRY_MAX_DEPENDENCIES);
-    op->edges = malloc(count * sizeof *op->edges);
-    if (!op->edges)
+    op->waits.edges = malloc(count * sizeof *op->waits.edges);
+    if (!op->waits.edges)
         return gf_out_of_memory("dependencies");
     for (size_t i = 0; i < count; i++) {
         if (after[i] != 0)
@@ -172,7 +77,7 @@ ferry_status gf_op_create(gf_call *call, const ferry_copy_options *options,
         .context = call->context,
         .callback = given.callback,
         .user_data = given.user_data,
-        .watched = given.callback,
+        .traits.watched = given.callback,
         .transfer.route = given.route,
         .transfer.route_reason = "it moves nothing",
         .extensions = given.next,
@@ -183,9 +88,9 @@ ferry_status gf_op_create(gf_call *call, const ferry_copy_options *options,
     };
     gf_context_retain(call->context);
     gf_list_init(&created->link);
-    gf_list_init(&created->unstarted_link);
+    gf_list_init(&created->cancellable_link);
     gf_list_init(&created->order_link);
-    gf_list_init(&created->download_link);
+    gf_list_init(&created->in_stream.download_link);
 
     ferry_status status = find_dependencies(created, given.after, given.after_count);
     if (status != FERRY_OK) {
@@ -198,27 +103,33 @@ ferry_status gf_op_create(gf_call *call, const ferry_copy_options *options,
 
 void gf_op_discard(gf_op *op)
 {
-    for (size_t i = 0; i < op->edge_count; i++)
-        gf_op_release(op->edges[i].dependency);
+    for (size_t i = 0; i < op->waits.edge_count; i++)
+        gf_op_release(op->waits.edges[i].dependency);
     if (op->hooks && op->hooks->end) {
         gf_lock(&op->context->lock);
-        op->failure = op->failure == FERRY_OK ? FERRY_ERROR_CANCELLED : op->failure;
+        op->failure.status = FERRY_ERROR_CANCELLED;
         op->hooks->end(op);
-        gf_unlock(&op->context->lock);
-    }
-    if (op->snapshot) {
-        gf_lock(&op->context->lock);
-        gf_snapshots_give_back(op->snapshot);
         gf_unlock(&op->context->lock);
     }
     if (op->transfer.pin)
         gf_resource_release(&op->transfer.pin->resource);
-    if (op->start_fence)
-        op->context->backend->fence_release(op->context->device, op->start_fence);
+    if (op->waits.fence)
+        op->context->backend->fence_release(op->context->device, op->waits.fence);
     gf_op_release(op);
 }
 
-/* ---- Acceptance ---- */
+/* ---- Waiting ---- */
+
+static void set_state(gf_op *op, gf_op_state state)
+{
+    GF_ASSERT_LOCKED(&op->context->lock);
+    GF_ASSERT(state > op->state);
+    op->state = state;
+    if (state == GF_OP_WAITING)
+        gf_list_append(&op->context->schedule.cancellable, &op->cancellable_link);
+    else
+        gf_list_remove(&op->cancellable_link);
+}
 
 static void each_buffer(gf_op *op, void (*act)(gf_resource *))
 {
@@ -228,51 +139,67 @@ static void each_buffer(gf_op *op, void (*act)(gf_resource *))
 
 static void link_dependencies(gf_op *op)
 {
-    for (size_t i = 0; i < op->edge_count; i++) {
-        gf_edge *edge = &op->edges[i];
+    for (size_t i = 0; i < op->waits.edge_count; i++) {
+        gf_edge *edge = &op->waits.edges[i];
         gf_op *dependency = edge->dependency;
-        if (dependency->status == FERRY_PENDING) {
-            edge->next = dependency->dependants;
-            dependency->dependants = edge;
-            op->unmet++;
+        if (dependency->state != GF_OP_ENDED) {
+            edge->next = dependency->waits.dependants;
+            dependency->waits.dependants = edge;
+            op->waits.unmet++;
             gf_op_retain(op);
-        } else if (dependency->status != FERRY_OK) {
-            fail_because_of(op, DEPENDENCY, dependency->ticket, 0, dependency->status,
-                            gf_op_cause(dependency));
+        } else if (gf_op_failed(dependency)) {
+            gf_op_fail_after(op, dependency->ticket, 0, dependency->status,
+                             gf_op_cause(dependency));
         }
         gf_op_release(dependency);
     }
 }
 
-static void stop_watching(gf_op *op)
+/* Takes it off the watch that it is on, and puts it on another unless that is NULL. */
+static void set_watch(gf_op *op, gf_watch *watch)
 {
-    if (!op->watch)
-        return;
-    gf_list_remove(&op->link);
-    op->watch->count--;
-    op->watch = NULL;
-}
-
-static void move_to_watch(gf_op *op, gf_watch *watch)
-{
-    stop_watching(op);
-    op->watch = watch;
-    watch->count++;
-    gf_list_append(&watch->ops, &op->link);
+    if (op->waits.watch) {
+        gf_list_remove(&op->link);
+        op->waits.watch->count--;
+    }
+    op->waits.watch = watch;
+    if (watch) {
+        gf_list_append(&watch->ops, &op->link);
+        watch->count++;
+    }
 }
 
 static void start_watching(gf_op *op)
 {
-    ferry_context *context = op->context;
-    if (context->fresh.count == GF_WATCHED_PER_STEP)
-        move_to_watch(GF_OWNER(context->fresh.ops.next, gf_op, link), &context->stale);
-    move_to_watch(op, &context->fresh);
-    context->has_pending_work = true;
+    gf_schedule *schedule = &op->context->schedule;
+    if (schedule->fresh.count == GF_WATCHED_PER_STEP)
+        set_watch(GF_OWNER(schedule->fresh.ops.next, gf_op, link), &schedule->stale);
+    set_watch(op, &schedule->fresh);
+    schedule->has_pending_work = true;
 }
 
-static bool is_launch(const gf_op *op)
+static bool has_ready_hook(const gf_op *op)
 {
     return op->hooks && op->hooks->ready;
+}
+
+/* `change` is 1 or -1. Most operations change few counts, and each is an atomic. */
+static void count_on_queue(const gf_op *op, int change)
+{
+    if (op->traits.hidden)
+        op->queue->hidden += (size_t)change;
+    if (!op->traits.ends_with_fence)
+        op->queue->off_stream += (size_t)change;
+    if (has_ready_hook(op))
+        op->queue->launches += (size_t)change;
+}
+
+/* It found its attached queue free of failures and of hidden operations, and the stream will do its
+ * work. Any that are ahead of it now came from another thread meanwhile, and are no matter to it.
+ */
+static bool keeps_stream_order(const gf_op *op)
+{
+    return op->queue->kind == GF_QUEUE_ATTACHED && !op->traits.hidden;
 }
 
 static void put_on_queue(gf_op *op)
@@ -280,53 +207,56 @@ static void put_on_queue(gf_op *op)
     gf_resource_retain(&op->queue->resource);
     gf_list_append(&op->queue->waiting, &op->link);
     gf_list_append(&op->queue->ops, &op->order_link);
-    inherit_queue_failure(op);
-    op->queue->hidden += op->hidden;
-    op->queue->unenqueued += !op->ends_with_fence;
-    op->queue->launches += is_launch(op);
+    if (!keeps_stream_order(op))
+        gf_op_inherit_failure(op);
+    count_on_queue(op, 1);
 }
 
-void gf_op_send_on(gf_op *op)
+void gf_op_commit(gf_op *op)
 {
-    stop_watching(op);
-    if (!op->unplaced) {
-        op->readied = true;
-        op->unmet++;
+    set_state(op, GF_OP_COMMITTED);
+}
+
+bool gf_op_hand_on(gf_op *op)
+{
+    if (has_ready_hook(op) && op->state == GF_OP_WAITING) {
+        set_watch(op, NULL);
+        op->waits.holds++;
         gf_op_commit(op);
         op->hooks->ready(op);
-        return;
+        return true;
     }
-    ferry_queue **unordered = op->context->unordered[op->transfer.direction];
-    op->queue = unordered[0];
+    if (!op->traits.unordered || op->queue)
+        return false;
+    ferry_queue **queues = op->context->unordered[op->transfer.direction];
+    op->queue = queues[0];
     for (size_t i = 1; i < GF_UNORDERED_QUEUES; i++)
-        op->queue = unordered[i]->unenqueued < op->queue->unenqueued ? unordered[i] : op->queue;
-    op->unplaced = false;
+        op->queue = queues[i]->off_stream < op->queue->off_stream ? queues[i] : op->queue;
+    set_watch(op, NULL);
     put_on_queue(op);
     gf_queue_schedule(op->queue);
+    return true;
 }
 
-/* Acts on a change in what an unstarted operation waits for. True if it should end now. */
+/* Acts on a change in what the operation waits for. True if it should end now. */
 static bool reconsider(gf_op *op)
 {
-    if (op->failure != FERRY_OK && !op->committed && !op->waits_for_all)
-        return true;
-    if (op->unmet > 0)
+    if (op->waits.holds > 0)
         return false;
-    if (op->queue) {
+    if (gf_op_failed(op) && op->state == GF_OP_WAITING && !op->traits.waits_for_all)
+        return true;
+    if (op->waits.unmet > 0)
+        return false;
+    if (op->queue)
         gf_queue_schedule(op->queue);
-        return false;
-    }
-    if (!op->start_fence && !gf_op_needs_sending_on(op))
-        return true;
-    if (!op->start_fence) {
-        gf_op_send_on(op);
-        return false;
-    }
-    start_watching(op);
+    else if (op->waits.fence)
+        start_watching(op);
+    else
+        return !gf_op_hand_on(op);
     return false;
 }
 
-static ferry_status accept(gf_op *op)
+ferry_status gf_op_accept(gf_op *op)
 {
     ferry_context *context = op->context;
     GF_TRY(gf_context_check(context));
@@ -334,14 +264,15 @@ static ferry_status accept(gf_op *op)
         return gf_fail(FERRY_ERROR_BUSY, "%d operations are in flight, which is the limit",
                        FERRY_MAX_IN_FLIGHT);
     GF_TRY(gf_ticket_table_admit(op));
+    set_state(op, GF_OP_WAITING);
+    op->waits.holds = 1;
     context->in_flight++;
     context->stats.submitted++;
     gf_op_retain(op); /* until it ends */
     each_buffer(op, gf_resource_retain);
-    gf_list_append(&context->unstarted, &op->unstarted_link);
-    if (op->queue && op->queue->is_unordered) {
+    if (op->queue && op->queue->kind == GF_QUEUE_UNORDERED) {
         op->queue = NULL;
-        op->unplaced = op->transfer.host.size > 0 || op->transfer.path == GF_PATH_HOOKS;
+        op->traits.unordered = op->transfer.host.size > 0 || op->transfer.path == GF_PATH_STREAM;
     }
     if (op->queue)
         put_on_queue(op);
@@ -349,93 +280,20 @@ static ferry_status accept(gf_op *op)
     return FERRY_OK;
 }
 
-static void leave_to_engine(gf_op *op)
+void gf_op_release_hold(gf_op *op)
 {
-    gf_engine_submitted(op);
-    gf_trace_end((gf_trace_span){"submit", op->submitted_at, op->ticket, op->transfer.host.size});
-    gf_op_release(op);
-}
-
-ferry_status gf_op_submit(gf_call *call, gf_op *op, ferry_ticket *ticket)
-{
-    ferry_context *context = call->context;
-    op->watched |= ticket != NULL;
-    ferry_status status = gf_check_no_extension(op->extensions, "ferry_copy_options");
-    if (status == FERRY_OK && op->queue && op->queue->stream)
-        status = context->backend->follow(call->device, op->queue->stream, &op->start_fence);
-    if (status == FERRY_OK) {
-        gf_lock(&context->lock);
-        status = accept(op);
-        if (status == FERRY_OK) {
-            if (ticket)
-                *ticket = op->ticket; /* before a callback can look for it */
-            if (reconsider(op))
-                gf_op_end(op);
-        }
-        gf_unlock(&context->lock);
-    }
-    if (status != FERRY_OK) {
-        gf_op_discard(op);
-        return status;
-    }
-    leave_to_engine(op);
-    return FERRY_OK;
-}
-
-void gf_op_commit(gf_op *op)
-{
-    op->committed = true;
-    gf_list_remove(&op->unstarted_link);
-}
-
-void gf_op_resume(gf_op *op)
-{
-    op->unmet--;
+    GF_ASSERT_LOCKED(&op->context->lock);
+    op->waits.holds--;
     if (reconsider(op))
         gf_op_end(op);
 }
 
-ferry_status gf_op_submit_held(gf_op *op)
-{
-    gf_lock(&op->context->lock);
-    ferry_status status = accept(op);
-    if (status == FERRY_OK) {
-        op->unmet++;
-        gf_op_commit(op);
-    }
-    gf_unlock(&op->context->lock);
-    if (status != FERRY_OK)
-        gf_op_discard(op);
-    return status;
-}
-
-ferry_status gf_op_let_go(gf_op *op, ferry_status status, gf_fence *gate, ferry_ticket *ticket)
-{
-    char cause[GF_MESSAGE_MAX];
-    gf_lock(&op->context->lock);
-    if (status != FERRY_OK) {
-        snprintf(cause, sizeof cause, "%s", ferry_last_error());
-        gf_op_fail(op, status, cause);
-        op->callback = NULL;
-        op->withdrawn = true;
-    } else if (ticket) {
-        *ticket = op->ticket;
-        op->watched = true;
-    }
-    op->start_fence = gate;
-    gf_op_resume(op);
-    gf_unlock(&op->context->lock);
-    leave_to_engine(op);
-    return status == FERRY_OK ? FERRY_OK : gf_fail(status, "%s", cause);
-}
-
-/* ---- The end ---- */
+/* ---- Starting and ending ---- */
 
 void gf_op_start(gf_op *op)
 {
-    op->started = true;
-    gf_list_remove(&op->unstarted_link);
-    stop_watching(op);
+    set_state(op, GF_OP_RUNNING);
+    set_watch(op, NULL);
     gf_list_remove(&op->link);
     if (op->queue)
         gf_queue_schedule(op->queue);
@@ -444,8 +302,8 @@ void gf_op_start(gf_op *op)
 static void count(ferry_context_stats *stats, const gf_op *op)
 {
     const gf_transfer *transfer = &op->transfer;
-    if (op->failure != FERRY_OK) {
-        ++*(op->failure == FERRY_ERROR_CANCELLED ? &stats->cancelled : &stats->failed);
+    if (gf_op_failed(op)) {
+        ++*(op->failure.status == FERRY_ERROR_CANCELLED ? &stats->cancelled : &stats->failed);
         return;
     }
     stats->succeeded++;
@@ -459,124 +317,101 @@ static void count(ferry_context_stats *stats, const gf_op *op)
 static void run_callback(gf_task *task)
 {
     gf_op *op = GF_OWNER(task, gf_op, task);
+    gf_running_user_code_of = op->context;
     op->callback(op->ticket, gf_op_report(op), op->user_data);
+    gf_running_user_code_of = NULL;
     gf_op_release(op);
 }
 
 static void announce(gf_op *op)
 {
     gf_signal_wake_all(&op->ended);
-    while (op->watchers) {
-        gf_watcher *watcher = op->watchers;
-        op->watchers = watcher->next;
+    while (op->waits.watchers) {
+        gf_watcher *watcher = op->waits.watchers;
+        op->waits.watchers = watcher->next;
         gf_waitable_raise_and_close(watcher->waitable);
         free(watcher);
     }
     if (op->callback) {
         gf_op_retain(op);
-        gf_executor_post(&op->context->callbacks, &op->task, run_callback);
+        gf_executor_post(&op->context->executors.callbacks, &op->task, run_callback);
+    }
+}
+
+/* `ending` collects the operations that end next. */
+static void end_if_due(gf_op *op, gf_link *ending)
+{
+    if (!reconsider(op))
+        return;
+    gf_op_start(op);
+    gf_list_append(ending, &op->link);
+}
+
+static void pass_failure(const gf_op *from, gf_op *to)
+{
+    gf_op_fail_after(to, from->ticket, from->failure.root, from->failure.status, gf_op_cause(from));
+}
+
+static void fail_followers(const gf_op *op, gf_link *ending)
+{
+    for (gf_link *link = op->order_link.next; link != &op->queue->ops; link = link->next) {
+        gf_op *follower = GF_OWNER(link, gf_op, order_link);
+        if (op->traits.hidden && keeps_stream_order(follower))
+            continue;
+        follower->failure.from_queue = true;
+        pass_failure(op, follower);
+        if (follower->state == GF_OP_WAITING)
+            end_if_due(follower, ending);
     }
 }
 
 static void tell_dependants(gf_op *op, gf_link *ending)
 {
     gf_edge *oldest = NULL; /* they hear in the order in which they were submitted */
-    while (op->dependants) {
-        gf_edge *edge = op->dependants;
-        op->dependants = edge->next;
+    while (op->waits.dependants) {
+        gf_edge *edge = op->waits.dependants;
+        op->waits.dependants = edge->next;
         edge->next = oldest;
         oldest = edge;
     }
     while (oldest) {
         gf_op *dependant = oldest->dependant;
         oldest = oldest->next;
-        if (!dependant->started) {
-            dependant->unmet--;
-            if (op->failure != FERRY_OK)
-                fail_because_of(dependant, DEPENDENCY, op->ticket, op->root, op->failure,
-                                gf_op_cause(op));
-            if (reconsider(dependant)) {
-                gf_op_start(dependant);
-                gf_list_append(ending, &dependant->link);
-            }
+        if (dependant->state < GF_OP_RUNNING) {
+            dependant->waits.unmet--;
+            if (gf_op_failed(op))
+                pass_failure(op, dependant);
+            end_if_due(dependant, ending);
         }
         gf_op_release(dependant);
     }
 }
 
-static void keep_failure(gf_failure *failure, const gf_op *op)
-{
-    failure->status = op->failure;
-    failure->ticket = op->ticket;
-    failure->root = op->root;
-    snprintf(failure->cause, sizeof failure->cause, "%s", gf_op_cause(op));
-}
-
-/* Fails what is behind the operation on its queue, and what is submitted there until the failure
- * has been reported. */
-static void fail_followers(gf_op *op, gf_link *ending)
-{
-    ferry_queue *queue = op->queue;
-    if (queue->failure.root != op->root)
-        keep_failure(&queue->failure, op);
-    for (gf_link *link = op->order_link.next; link != &queue->ops; link = link->next) {
-        gf_op *follower = GF_OWNER(link, gf_op, order_link);
-        follower->behind_failure = true;
-        fail_because_of(follower, PREDECESSOR, op->ticket, op->root, op->failure, gf_op_cause(op));
-        if (!follower->started && !follower->committed && reconsider(follower)) {
-            gf_op_start(follower);
-            gf_list_append(ending, &follower->link);
-        }
-    }
-}
-
-static void spread_failure(gf_op *op, gf_link *ending)
-{
-    gf_failure *unseen = &op->context->unseen;
-    op->root = op->root ? op->root : op->ticket;
-    if (op->failure != FERRY_ERROR_CANCELLED)
-        gf_log(GF_LOG_ERROR, "0x%" PRIx64 " failed: %s", op->ticket, gf_op_cause(op));
-    if (op->withdrawn)
-        return;
-    if (op->queue && op->queue->passes_failures && !op->behind_failure)
-        fail_followers(op, ending);
-    if (op->watched || (unseen->status != FERRY_OK && unseen->root == op->root))
-        return;
-    bool several = is_unreported(unseen);
-    if (!several)
-        keep_failure(unseen, op);
-    if (several || op->failure == FERRY_ERROR_CANCELLED)
-        unseen->root = 0; /* no other operation's report covers it */
-}
-
 static void end_one(gf_op *op, gf_link *ending)
 {
     ferry_context *context = op->context;
-    if (op->failure != FERRY_OK)
-        spread_failure(op, ending);
+    set_state(op, GF_OP_ENDED);
+    if (gf_op_failed(op) && gf_op_note_failure(op))
+        fail_followers(op, ending);
     count(&context->stats, op);
-    gf_list_remove(&op->download_link);
+    gf_list_remove(&op->in_stream.download_link);
+    each_buffer(op, gf_resource_release);
     if (op->hooks && op->hooks->end)
         op->hooks->end(op);
-    each_buffer(op, gf_resource_drop);
-    if (op->snapshot)
-        gf_snapshots_give_back(op->snapshot);
     if (op->queue) {
         gf_list_remove(&op->order_link);
-        op->queue->hidden -= op->hidden;
-        op->queue->unenqueued -= !op->ends_with_fence;
-        op->queue->launches -= is_launch(op);
-        gf_resource_drop(&op->queue->resource);
+        count_on_queue(op, -1);
+        gf_resource_release(&op->queue->resource);
     }
     if (op->transfer.pin)
-        gf_resource_drop(&op->transfer.pin->resource);
-    if (op->start_fence) {
+        gf_resource_release(&op->transfer.pin->resource);
+    if (op->waits.fence) {
         gf_op_retain(op);
-        gf_list_append(&context->fences_to_release, &op->link);
-        context->has_pending_work = true;
+        gf_list_append(&context->schedule.fences_to_release, &op->link);
+        context->schedule.has_pending_work = true;
     }
     context->in_flight--;
-    gf_ticket_table_settle(op);
+    gf_ticket_table_settle(op, gf_op_cause(op));
     announce(op);
     tell_dependants(op, ending);
     gf_op_release(op);
@@ -584,7 +419,7 @@ static void end_one(gf_op *op, gf_link *ending)
 
 void gf_op_end(gf_op *op)
 {
-    if (!op->started)
+    if (op->state < GF_OP_RUNNING)
         gf_op_start(op);
     /* A list in place of recursion: a chain of dependants can be a million long. */
     gf_link ending;
@@ -596,31 +431,43 @@ void gf_op_end(gf_op *op)
 
 bool gf_op_cancel(gf_op *op)
 {
-    if (op->started || op->committed || op->ends_with_fence)
+    if (op->state != GF_OP_WAITING || op->traits.ends_with_fence)
         return false;
-    /* A patient one may already have a dependency's failure. */
-    free(op->cause);
-    op->failure = FERRY_OK;
-    op->root = 0;
-    op->withdrawn = true;
+    free(op->failure.cause); /* one that waits for all may have a dependency's failure by now */
+    op->failure = (gf_op_failure){.withdrawn = true};
     gf_op_fail(op, FERRY_ERROR_CANCELLED, "cancelled by ferry_cancel");
     gf_op_end(op);
     return true;
 }
 
-void gf_op_end_unstarted(ferry_context *context, ferry_status status, const char *cause)
+void gf_context_lose(ferry_context *context)
 {
-    /* All fail before any ends, so that none of them is blamed on another. */
     gf_link failed;
     gf_list_init(&failed);
-    GF_EACH (link, &context->unstarted) {
-        gf_op *op = GF_OWNER(link, gf_op, unstarted_link);
-        if (op->ends_with_fence)
+    gf_lock(&context->lock);
+    if (!context->lost) {
+        snprintf(context->lost_cause, sizeof context->lost_cause, "the device is lost: %s",
+                 ferry_last_error());
+        context->lost = true;
+    }
+    /* All fail before any ends, so that none of them is blamed on another. */
+    GF_EACH (link, &context->schedule.cancellable) {
+        gf_op *op = GF_OWNER(link, gf_op, cancellable_link);
+        if (op->traits.ends_with_fence) /* its stream may have finished it */
             continue;
-        gf_op_fail(op, status, cause);
+        gf_op_fail(op, FERRY_ERROR_DEVICE_LOST, context->lost_cause);
         gf_list_remove(link);
         gf_list_append(&failed, link);
     }
     while (!gf_list_empty(&failed))
-        gf_op_end(GF_OWNER(failed.next, gf_op, unstarted_link));
+        gf_op_end(GF_OWNER(failed.next, gf_op, cancellable_link));
+    gf_unlock(&context->lock);
+}
+
+void gf_op_fail_running(gf_op *op, ferry_status status)
+{
+    if (status == FERRY_ERROR_DEVICE_LOST)
+        gf_context_lose(op->context);
+    gf_op_fail(op, status,
+               status == FERRY_ERROR_DEVICE_LOST ? op->context->lost_cause : ferry_last_error());
 }

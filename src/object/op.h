@@ -1,15 +1,45 @@
-/* An operation, from its submit to its end. */
+/* An operation, from its submit to its end. Its state changes under the lock:
+ *
+ *   NEW --accept--> WAITING --------------------+--start--> RUNNING --end--> ENDED
+ *                      |  \                     |
+ *                      |   --commit--> COMMITTED
+ *                      +--cancel, a failure ahead of it, or a lost device: start and end at once
+ *
+ * It starts when its dependencies have ended, its holds have been released, its start fence has
+ * passed and its turn has come on its queue. */
 #ifndef GF_OP_H
 #define GF_OP_H
 
 #include "copy/span_job.h"
 #include "object/context.h"
+#include "trace/trace.h"
+
+typedef struct gf_op gf_op;
+
+typedef enum gf_op_state {
+    GF_OP_NEW,
+    GF_OP_WAITING,   /* it can be cancelled */
+    GF_OP_COMMITTED, /* it cannot: the device or a feature has begun on it, and must wind down */
+    GF_OP_RUNNING,
+    GF_OP_ENDED
+} gf_op_state;
+
+/* What kind of operation it is. Set before it is accepted, or by the submit call that holds it. */
+typedef struct gf_op_traits {
+    bool exclusive;       /* nothing else on its queue runs beside it */
+    bool waits_for_all;   /* a failed dependency ends it only when the others have ended too */
+    bool unordered;       /* it is given a queue when it is ready */
+    bool ends_with_fence; /* it is done when its start fence passes, so a stream can wait for it */
+    bool lands_late;      /* a download that writes host memory after its stream has gone on */
+    bool hidden;  /* on an attached queue, it waits for something that the stream cannot see */
+    bool watched; /* the user has a ticket, callback or handle that gives its outcome */
+} gf_op_traits;
 
 /* One entry of `after`. It sits in its dependant, and on its dependency's list until that ends. */
 typedef struct gf_edge {
     struct gf_edge *next;
-    struct gf_op *dependant;
-    struct gf_op *dependency; /* only until the dependant is accepted */
+    gf_op *dependant;
+    gf_op *dependency; /* only until the dependant is accepted */
 } gf_edge;
 
 typedef struct gf_watcher {
@@ -17,12 +47,36 @@ typedef struct gf_watcher {
     gf_waitable waitable;
 } gf_watcher;
 
+/* What it waits for, and what waits for it. Under the lock. */
+typedef struct gf_op_waits {
+    gf_edge *edges;
+    size_t edge_count;
+    size_t unmet;    /* dependencies that have not ended */
+    unsigned holds;  /* by a submit call or a feature that is still working on it */
+    gf_fence *fence; /* its start fence; only the stepper releases it */
+    /* Submits that are passing the fence to a stream. Each raises this under the lock, and lowers
+     * it after its last use of the fence. */
+    atomic_uint fence_borrowers;
+    gf_watch *watch; /* where its fence is polled, if it is on no queue */
+    gf_edge *dependants;
+    gf_watcher *watchers;
+} gf_op_waits;
+
+/* Its first failure, while parts of it may still be in flight. */
+typedef struct gf_op_failure {
+    ferry_status status;
+    char *cause;       /* NULL if there was no memory for it */
+    ferry_ticket root; /* the operation whose failure spread to this one, or its own ticket */
+    bool from_queue;   /* its queue has passed a failure to it, and to all that are behind it */
+    bool withdrawn;    /* refused or cancelled by the user's own call, which has said so */
+} gf_op_failure;
+
 /* The mechanism behind a route. */
 typedef enum gf_path {
     GF_PATH_IN_PLACE, /* the back end's copy() on the user's own memory */
     GF_PATH_STAGED,
     GF_PATH_BLOCKING, /* its copy_blocking(), on a thread that can wait */
-    GF_PATH_HOOKS     /* the operation's agent does it all */
+    GF_PATH_STREAM    /* it is wholly on a stream, and has no chunks */
 } gf_path;
 
 /* What a transfer moves. Both lists have the same packed size, which may be 0. */
@@ -34,91 +88,91 @@ typedef struct gf_transfer {
     uintptr_t host_low;     /* bounds of all host spans */
     uintptr_t host_high;
     gf_pin *pin;         /* holds the host memory, or NULL */
-    size_t series_bytes; /* of a run of transfers that this is one of, or 0 */
+    size_t series_bytes; /* of a pipeline's run that this is part of, or 0 */
     bool after_rest;     /* the context had gone to sleep */
     gf_path path;
     ferry_route route;
     const char *route_reason;
+    /* See transfer/chunks.h. A feature that brings its own side has no spans on that side. */
+    size_t row_bytes; /* with a feature's host side: chunks and pieces are whole rows */
+    const struct gf_host_side *host_side;
+    const struct gf_device_side *device_side;
 } gf_transfer;
 
-/* How a started transfer is cut up, and how far it has got. Under the step lock. */
+/* How a running transfer is cut up, and how far it has got. Under the step lock. */
 typedef struct gf_plan {
     size_t chunk_size;
     size_t first_chunk_size;
     gf_copy_style style;
+    bool knows_pages;      /* whether the destination is untouched has been looked at */
     unsigned jobs_kept_up; /* in a row, that found none ahead of them */
     bool workers_fitted;
     size_t issued; /* packed bytes */
-    size_t chunks; /* in flight; an agent's work counts as one */
+    size_t chunks; /* in flight */
 } gf_plan;
 
-/* How a feature takes part in an operation's life. Every slot is optional. */
+/* For a transfer in a stream's order. */
+typedef struct gf_op_inline {
+    struct gf_channel *channel;
+    atomic_size_t
+        segments;        /* that the feeder has not finished; it lowers this after their copies */
+    atomic_bool skipped; /* by the feeder, on a lost device; set before it lowers `segments` */
+    ferry_buffer *snapshot;
+    gf_link download_link; /* under the lock */
+} gf_op_inline;
+
+/* How a layer above takes part in an operation's life. Both are optional, and run under the lock.
+ */
 typedef struct gf_op_hooks {
-    /* Takes the place of starting, the first time that the operation could start. It is then held,
-     * as by gf_op_submit_held(). Under the lock. */
-    void (*ready)(struct gf_op *op);
-    /* For GF_PATH_HOOKS, under the step lock: does what can be done without waiting, and gives true
-     * when nothing is in flight any more. It must wind down once `failure` is set. */
-    bool (*advance)(struct gf_op *op, gf_step *step);
-    bool (*has_jobs)(struct gf_op *op); /* whether workers are copying for it */
-    /* Under the lock, once, whether the operation ended or was discarded. */
-    void (*end)(struct gf_op *op);
+    /* Runs when the operation could first start. It is then committed, and has one hold. */
+    void (*ready)(gf_op *op);
+    /* Runs once, whether it ended or was discarded. */
+    void (*end)(gf_op *op);
 } gf_op_hooks;
 
-typedef struct gf_op {
-    /* Constant once accepted. */
+struct gf_op {
+    /* Constant once it is accepted. */
     ferry_context *context;
     ferry_ticket ticket;
     ferry_callback callback;
     void *user_data;
-    gf_transfer transfer;
     const gf_op_hooks *hooks;
-    bool ends_with_fence;  /* it has ended when its gate passes, so a stream can wait for it */
-    uint64_t submitted_at; /* for the trace */
-    bool exclusive;        /* nothing else on its queue runs beside it */
-    bool waits_for_all;    /* a failed dependency ends it only when the others have ended too */
-    bool watched;          /* the user has a ticket, callback or handle that gives its outcome */
-    bool lands_late; /* a download that writes the host's memory after its stream has gone on */
+    gf_op_traits traits;
+    uint64_t submitted_at;             /* for the trace */
     const ferry_extension *extensions; /* of its options; whoever reads them clears this */
 
     atomic_size_t references;
-    _Atomic ferry_status status; /* leaves FERRY_PENDING once, under the lock */
+    /* Leaves FERRY_PENDING once, under the lock. That store publishes the bytes and the failure. */
+    _Atomic ferry_status status;
     gf_signal ended;
-    ferry_status failure; /* the first, while parts may still be in flight */
-    char *cause;          /* its message, if there was memory for it */
-    ferry_ticket root;    /* of the operation whose failure spread to this one, or its own */
 
     /* Under the lock. */
+    gf_op_state state;
     ferry_queue *queue;
-    gf_link link; /* on its queue, or its watch; when it has ended, on `spent` */
-    gf_link unstarted_link;
-    gf_link order_link;    /* on its queue's `ops` */
-    gf_link download_link; /* on `stream_downloads` */
-    bool hidden;           /* counted in its queue's `hidden` */
-    bool behind_failure;   /* its queue has passed a failure to it, and to all that followed */
-    bool withdrawn;        /* refused or cancelled by the user's own call, which has said so */
-    bool started;
-    bool committed; /* it cannot be cancelled, and its agent hears of any failure */
-    bool readied;   /* its agent's ready() has run */
-    bool unplaced;  /* it is unordered, and needs a queue when it is ready */
-    gf_watch *watch;
-    gf_fence *start_fence;       /* it starts after this; only the stepper releases it */
-    atomic_uint fence_borrowers; /* submits that are passing it to a stream; they leave unlocked */
-    size_t unmet;                /* dependencies that have not ended */
-    gf_edge *dependants;
-    gf_watcher *watchers;
+    gf_link link;       /* on its queue's `waiting` or `running`, a watch, or `fences_to_release` */
+    gf_link order_link; /* on its queue's `ops` */
+    gf_link cancellable_link;
 
-    gf_edge *edges;
-    size_t edge_count;
+    gf_op_waits waits;
+    gf_op_failure failure;
+    gf_transfer transfer;
     gf_plan plan;
-    ferry_buffer *snapshot; /* retained */
-    struct {
-        struct gf_channel *channel;
-        atomic_size_t segments; /* that the feeder has not finished */
-    } fed;
+    gf_op_inline in_stream;
     gf_task task;
-    struct gf_op *table_next;
-} gf_op;
+    gf_op *table_next;
+};
+
+static inline bool gf_op_failed(const gf_op *op)
+{
+    return op->failure.status != FERRY_OK;
+}
+
+static inline bool gf_transfers_overlap(const gf_transfer *a, const gf_transfer *b)
+{
+    return a->host_low < b->host_high && b->host_low < a->host_high;
+}
+
+/* ---- op.c ---- */
 
 /* Checks the options that all operations share, and makes an operation with `extra` bytes after it.
  * Its queue is the one in the options, or `default_queue`. Either accept or discard it. */
@@ -126,58 +180,58 @@ ferry_status gf_op_create(gf_call *call, const ferry_copy_options *options,
                           ferry_queue *default_queue, size_t extra, gf_op **op);
 void gf_op_discard(gf_op *op);
 
-/* Follows the queue's stream, gives the operation a ticket and sets it going. Discards it on
- * failure. Either way the caller's reference is gone. */
-ferry_status gf_op_submit(gf_call *call, gf_op *op, ferry_ticket *ticket);
-
-/* For work that goes to the device in the submit call. The first accepts the operation, committed
- * and following nothing, but keeps it from starting; it discards it on failure. The second lets it
- * start, behind `gate` if there is one, and takes the caller's reference. With a failure for
- * `status` the operation winds down unseen, and that failure is returned. */
-ferry_status gf_op_submit_held(gf_op *op);
-ferry_status gf_op_let_go(gf_op *op, ferry_status status, gf_fence *gate, ferry_ticket *ticket);
-
 void gf_op_retain(gf_op *op);
 void gf_op_release(gf_op *op);
 
-/* Keeps the first failure, with `cause` as its message. For the stepper, or whoever ends it. */
+/* Marks the device as lost, for the cause in ferry_last_error(), and fails all that is waiting.
+ * Takes the lock. */
+void gf_context_lose(ferry_context *context);
+
+/* gf_op_fail() for the stepper, with the cause in ferry_last_error(). Notes a lost device. */
+void gf_op_fail_running(gf_op *op, ferry_status status);
+
+/* The rest of this file's run under the lock. */
+
+/* Gives it a ticket and one hold. */
+ferry_status gf_op_accept(gf_op *op);
+void gf_op_commit(gf_op *op);
+
+/* Releases one hold. The last release schedules the operation. */
+void gf_op_release_hold(gf_op *op);
+
+/* For one that has nothing left to wait for. If it needs its ready() hook or a queue first, this
+ * sees to that and gives true. */
+bool gf_op_hand_on(gf_op *op);
+
+void gf_op_start(gf_op *op);
+
+/* Ends it, with its failure if it has one, and then whatever fails or is done because of that. */
+void gf_op_end(gf_op *op);
+
+/* Ends it as cancelled, if it is waiting and does not stand for work that is on a stream. */
+bool gf_op_cancel(gf_op *op);
+
+/* ---- failure.c ---- */
+
+/* Keeps the first failure. For the stepper while it runs, and otherwise under the lock. */
 void gf_op_fail(gf_op *op, ferry_status status, const char *cause);
 const char *gf_op_cause(const gf_op *op);
+
+/* The same because another operation failed. With no `root`, it has to be reported by itself. */
+void gf_op_fail_after(gf_op *op, ferry_ticket ticket, ferry_ticket root, ferry_status status,
+                      const char *cause);
+
+/* Fails a new operation if its queue has a failure that has not been reported. Under the lock. */
+void gf_op_inherit_failure(gf_op *op);
+
+/* Notes a failed operation on its queue and its context, until it is reported. True if those behind
+ * it on the queue must fail too. Under the lock. */
+bool gf_op_note_failure(gf_op *op);
 
 /* Its status, for the user. A failure sets ferry_last_error(), and counts as reported. */
 ferry_status gf_op_report(const gf_op *op);
 
-/* Fails a new operation if its queue has a failure that has not been reported. Takes the lock. */
-void gf_op_check_queue(gf_op *op);
-
-/* The same for a started one, with the cause in ferry_last_error(). Notes a lost device. */
-void gf_op_fail_running(gf_op *op, ferry_status status);
-
-/* The rest run under the lock. */
-
-/* From now on it cannot be cancelled. */
-void gf_op_commit(gf_op *op);
-
-/* Counts off one thing that a held operation waits for, and acts on that. */
-void gf_op_resume(gf_op *op);
-
-/* For an operation whose gate has passed. Hands it to its agent, or to a queue. */
-static inline bool gf_op_needs_sending_on(const gf_op *op)
-{
-    return op->unplaced || (op->hooks && op->hooks->ready && !op->readied);
-}
-void gf_op_send_on(gf_op *op);
-
-/* From now on it cannot be cancelled, and is on no list. */
-void gf_op_start(gf_op *op);
-
-/* Ends it, with its failure if it has one, and sets off whatever waits for that. */
-void gf_op_end(gf_op *op);
-
-/* Ends it as cancelled, unless it has started or stands for work that is on a stream. */
-bool gf_op_cancel(gf_op *op);
-
-/* Fails all that has not started, but for work that a stream may already have done. */
-void gf_op_end_unstarted(ferry_context *context, ferry_status status, const char *cause);
+/* Gives, once, a failure that no ticket or callback could report. Takes the lock. */
+ferry_status gf_context_take_unseen(ferry_context *context);
 
 #endif

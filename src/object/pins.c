@@ -1,5 +1,3 @@
-#include "object/pins.h"
-
 #include "object/context.h"
 #include "os/mappings.h"
 
@@ -38,21 +36,21 @@ static gf_pin *find_overlap(const gf_pins *pins, const void *host, size_t size)
     return overlaps ? pins->items[index] : NULL;
 }
 
-gf_pin *gf_pins_find(const gf_pins *pins, const void *host, size_t size)
+static gf_pin *find(const gf_pins *pins, const void *host, size_t size)
 {
     gf_pin *pin = find_overlap(pins, host, size);
     bool holds = pin && start_of(pin) <= (uintptr_t)host && (uintptr_t)host + size <= end_of(pin);
     return holds ? pin : NULL;
 }
 
-ferry_status gf_check_host_range(const void *host, size_t size)
+gf_pin *gf_pins_acquire(ferry_context *context, const void *host, size_t size)
 {
-    if (!host && size > 0)
-        return gf_fail(FERRY_ERROR_INVALID, "the host address is NULL, for %zu bytes", size);
-    if (size > UINTPTR_MAX - (uintptr_t)host)
-        return gf_fail(FERRY_ERROR_OUT_OF_RANGE,
-                       "%zu bytes at host address %p overflow the address space", size, host);
-    return FERRY_OK;
+    gf_lock(&context->lock);
+    gf_pin *pin = find(&context->pins, host, size);
+    if (pin)
+        gf_resource_retain(&pin->resource);
+    gf_unlock(&context->lock);
+    return pin;
 }
 
 ferry_status gf_explain_pinning(ferry_status status, size_t size)
@@ -88,9 +86,9 @@ static ferry_status make_room(ferry_context *context)
     return has_room ? FERRY_OK : gf_out_of_memory("the list of pins");
 }
 
-static bool suits(const gf_resource *kept, size_t size)
+static bool suits(const gf_resource *kept)
 {
-    return kept->dispose == dispose && size <= kept->bytes && kept->bytes / 2 <= size;
+    return kept->dispose == dispose;
 }
 
 static ferry_status create(gf_call *call, const gf_pin *model, gf_pin **created)
@@ -102,7 +100,7 @@ static ferry_status create(gf_call *call, const gf_pin *model, gf_pin **created)
     *pin = *model;
     ferry_status status =
         pin->adopted ? FERRY_OK : context->backend->pinned_create(call->device, &pin->pinned);
-    if (status == FERRY_ERROR_NO_MEMORY && context->kept_bytes > 0) {
+    if (status == FERRY_ERROR_NO_MEMORY && context->resources.kept_bytes > 0) {
         gf_resources_reclaim(context);
         *pin = *model;
         status = context->backend->pinned_create(call->device, &pin->pinned);
@@ -117,10 +115,11 @@ static ferry_status create(gf_call *call, const gf_pin *model, gf_pin **created)
     return FERRY_OK;
 }
 
-/* Pins a new range as `model` describes it. Under `changing`. */
+/* Pins a new range as `model` describes it. */
 static ferry_status add(gf_call *call, gf_pin model, void **host)
 {
     ferry_context *context = call->context;
+    GF_ASSERT_LOCKED(&context->pins.changing);
     GF_TRY(make_room(context));
     gf_pin *pin =
         model.allocated ? (gf_pin *)gf_resource_reuse(context, suits, model.pinned.size) : NULL;
@@ -141,9 +140,9 @@ static ferry_status add(gf_call *call, gf_pin model, void **host)
     return FERRY_OK;
 }
 
-/* Under the lock. */
 static void unlist(ferry_context *context, const gf_pin *pin)
 {
+    GF_ASSERT_LOCKED(&context->lock);
     gf_pins *pins = &context->pins;
     size_t index = position(pins, pin->pinned.host);
     memmove(pins->items + index, pins->items + index + 1,
@@ -156,38 +155,30 @@ void gf_pins_release_all(ferry_context *context)
     gf_pins *pins = &context->pins;
     gf_lock(&context->lock);
     while (pins->count > 0)
-        gf_resource_drop(&pins->items[--pins->count]->resource);
+        gf_resource_release(&pins->items[--pins->count]->resource);
     free(pins->items);
     pins->items = NULL;
     gf_unlock(&context->lock);
 }
 
-ferry_status ferry_host_alloc(ferry_context *context, size_t size, void **memory)
+ferry_status gf_pins_allocate(gf_call *call, size_t size, void **memory)
 {
-    GF_REQUIRE(memory);
-    *memory = NULL;
-    gf_call call;
-    GF_TRY(gf_call_begin(&call, context, NULL));
     gf_pin model = {.pinned = {.use = GF_PINNED_ALLOCATION, .size = GF_MAX(size, 1)},
                     .allocated = true};
-    gf_lock(&context->pins.changing);
-    ferry_status status = add(&call, model, memory);
-    gf_unlock(&context->pins.changing);
-    return gf_call_end(&call, status);
+    gf_lock(&call->context->pins.changing);
+    ferry_status status = add(call, model, memory);
+    gf_unlock(&call->context->pins.changing);
+    return status;
 }
 
-ferry_status ferry_host_free(ferry_context *context, void *memory)
+ferry_status gf_pins_free(ferry_context *context, void *memory)
 {
-    GF_REQUIRE(context);
-    if (!memory)
-        return FERRY_OK;
-    GF_TRY(gf_process_check());
     gf_lock(&context->lock);
-    gf_pin *pin = gf_pins_find(&context->pins, memory, 1);
+    gf_pin *pin = find(&context->pins, memory, 1);
     bool ours = pin && pin->allocated && pin->pinned.host == memory;
     if (ours) {
         unlist(context, pin);
-        gf_resource_drop(&pin->resource);
+        gf_resource_release(&pin->resource);
     }
     gf_unlock(&context->lock);
     if (!ours)
@@ -205,7 +196,7 @@ static ferry_status share(ferry_context *context, const gf_pinned *wanted)
     gf_pin *pin = find_overlap(&context->pins, wanted->host, wanted->size);
     if (!pin)
         status = FERRY_PENDING;
-    else if (!gf_pins_find(&context->pins, wanted->host, wanted->size))
+    else if (!find(&context->pins, wanted->host, wanted->size))
         status =
             gf_fail(FERRY_ERROR_INVALID,
                     "%zu bytes at %p overlap the pin of %zu bytes at %p without lying in it",
@@ -244,25 +235,19 @@ static ferry_status pin_in_place(gf_call *call, const void *memory, size_t size,
     return add(call, model, &unused);
 }
 
-ferry_status ferry_pin(ferry_context *context, const void *memory, size_t size, uint32_t flags)
+ferry_status gf_pins_add(gf_call *call, const void *memory, size_t size, uint32_t flags)
 {
-    GF_REQUIRE(memory);
-    GF_TRY(gf_check_host_range(memory, size));
-    GF_TRY(gf_check_flags(flags, FERRY_PIN_READ_ONLY | FERRY_PIN_ADOPT, "ferry_pin's `flags`"));
-    if (size == 0)
-        return gf_fail(FERRY_ERROR_INVALID, "cannot pin 0 bytes");
-    gf_call call;
-    GF_TRY(gf_call_begin(&call, context, NULL));
-    gf_lock(&context->pins.changing);
-    ferry_status status = pin_in_place(&call, memory, size, flags);
-    gf_unlock(&context->pins.changing);
-    return gf_call_end(&call, status);
+    gf_lock(&call->context->pins.changing);
+    ferry_status status = pin_in_place(call, memory, size, flags);
+    gf_unlock(&call->context->pins.changing);
+    return status;
 }
 
-/* Sets `last` to a pin that has left the list. Under the lock. */
+/* Sets `last` to a pin that has left the list. */
 static ferry_status undo_one(ferry_context *context, const void *memory, gf_pin **last)
 {
-    gf_pin *pin = gf_pins_find(&context->pins, memory, 1);
+    GF_ASSERT_LOCKED(&context->lock);
+    gf_pin *pin = find(&context->pins, memory, 1);
     if (!pin || pin->pins == 0)
         return gf_fail(FERRY_ERROR_INVALID, "%p is not pinned by ferry_pin on this context",
                        memory);
@@ -277,7 +262,7 @@ static ferry_status undo_one(ferry_context *context, const void *memory, gf_pin 
     return FERRY_OK;
 }
 
-ferry_status gf_unpin(gf_call *call, const void *memory)
+ferry_status gf_pins_remove(gf_call *call, const void *memory)
 {
     ferry_context *context = call->context;
     gf_pin *last = NULL;
@@ -294,12 +279,4 @@ ferry_status gf_unpin(gf_call *call, const void *memory)
     }
     gf_unlock(&context->pins.changing);
     return status;
-}
-
-ferry_status ferry_unpin(ferry_context *context, const void *memory)
-{
-    GF_REQUIRE(memory);
-    gf_call call;
-    GF_TRY(gf_call_begin(&call, context, NULL));
-    return gf_call_end(&call, gf_unpin(&call, memory));
 }

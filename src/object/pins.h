@@ -2,7 +2,6 @@
 #ifndef GF_PINS_H
 #define GF_PINS_H
 
-#include "backend/backend.h"
 #include "object/resource.h"
 
 typedef struct gf_pin {
@@ -22,19 +21,19 @@ typedef struct gf_pins {
     gf_mutex changing;
 } gf_pins;
 
-/* The pin that holds the whole range, or NULL. Under the lock. */
-gf_pin *gf_pins_find(const gf_pins *pins, const void *host, size_t size);
+/* A reference to the pin that holds the whole range, or NULL. */
+gf_pin *gf_pins_acquire(ferry_context *context, const void *host, size_t size);
 
-/* ferry_unpin(), for a caller that is inside a call already. */
-ferry_status gf_unpin(gf_call *call, const void *memory);
+/* The work of ferry_host_alloc(), ferry_host_free(), ferry_pin() and ferry_unpin(). */
+ferry_status gf_pins_allocate(gf_call *call, size_t size, void **memory);
+ferry_status gf_pins_free(ferry_context *context, void *memory);
+ferry_status gf_pins_add(gf_call *call, const void *memory, size_t size, uint32_t flags);
+ferry_status gf_pins_remove(gf_call *call, const void *memory);
 
 /* Gives `status`. To a failure's cause it adds the memlock limit, if that is below `size`. */
 ferry_status gf_explain_pinning(ferry_status status, size_t size);
 
 /* Empties the list, for ferry_close(). */
 void gf_pins_release_all(ferry_context *context);
-
-/* Refuses a host range that is NULL or wraps around the address space. */
-ferry_status gf_check_host_range(const void *host, size_t size);
 
 #endif

@@ -1,5 +1,5 @@
 #include "backend/stream_table.h"
-#include "engine/submit_inline.h"
+#include "object/context.h"
 
 #include <stdlib.h>
 
@@ -20,10 +20,19 @@ static void dispose(gf_resource *resource)
         device->backend->streams->destroy(device, queue->side_stream);
 }
 
-void gf_queue_keep_side_stream(ferry_queue *queue, gf_stream *stream)
+ferry_status gf_queue_open_side_stream(ferry_queue *queue)
 {
-    queue->side_stream = stream;
-    queue->resource.dispose = dispose;
+    ferry_context *context = queue->resource.context;
+    gf_lock(&context->setup_lock);
+    gf_stream *side = queue->side_stream;
+    ferry_status status =
+        side ? FERRY_OK : context->backend->streams->create(context->device, &side);
+    if (status == FERRY_OK && !queue->side_stream) {
+        queue->side_stream = side;
+        queue->resource.dispose = dispose;
+    }
+    gf_unlock(&context->setup_lock);
+    return status;
 }
 
 static ferry_status read_flags(gf_call *call, const gf_stream *stream,
@@ -40,7 +49,9 @@ static ferry_status read_flags(gf_call *call, const gf_stream *stream,
     if (!stream || (given.flags & FERRY_QUEUE_UNORDERED))
         return gf_fail(FERRY_ERROR_INVALID,
                        "an inline queue has the order of a stream; see the API's own header");
-    return gf_inline_prepare(call);
+    if (!call->device->backend->streams)
+        return gf_fail(FERRY_ERROR_UNSUPPORTED, "%s has no inline queues", call->device->info.api);
+    return FERRY_OK;
 }
 
 static ferry_status create(gf_call *call, gf_stream *stream, const ferry_queue_options *options,
@@ -59,9 +70,10 @@ static ferry_status create(gf_call *call, gf_stream *stream, const ferry_queue_o
                        FERRY_MAX_QUEUES);
     }
     created->stream = stream;
-    created->is_inline = flags & FERRY_QUEUE_INLINE;
-    created->is_unordered = flags & FERRY_QUEUE_UNORDERED;
-    created->passes_failures = !created->is_unordered;
+    created->kind = flags & FERRY_QUEUE_INLINE      ? GF_QUEUE_INLINE
+                    : flags & FERRY_QUEUE_UNORDERED ? GF_QUEUE_UNORDERED
+                                                    : GF_QUEUE_ORDERED;
+    created->passes_failures = created->kind != GF_QUEUE_UNORDERED;
     gf_list_init(&created->ops);
     gf_list_init(&created->waiting);
     gf_list_init(&created->running);
@@ -81,17 +93,14 @@ ferry_status gf_queue_adopt(gf_call *call, gf_stream *stream, const ferry_queue_
     return status;
 }
 
-ferry_status ferry_queue_create(ferry_context *context, const ferry_queue_options *options,
-                                ferry_queue **queue)
+ferry_status gf_own_queue_adopt(gf_call *call, gf_stream *stream, ferry_queue **queue)
 {
-    GF_REQUIRE(queue);
-    *queue = NULL;
-    gf_call call;
-    GF_TRY(gf_call_begin(&call, context, NULL));
-    return gf_call_end(&call, create(&call, NULL, options, queue));
+    GF_TRY(gf_queue_adopt(call, stream, NULL, queue));
+    (*queue)->passes_failures = false;
+    return FERRY_OK;
 }
 
-void ferry_queue_release(ferry_queue *queue)
+void gf_queue_release(ferry_queue *queue)
 {
     if (!queue)
         return;
@@ -99,41 +108,15 @@ void ferry_queue_release(ferry_queue *queue)
     gf_resource_release(&queue->resource);
 }
 
-ferry_status gf_own_queue_create(gf_call *call, ferry_queue **queue)
-{
-    GF_TRY(create(call, NULL, NULL, queue));
-    (*queue)->passes_failures = false;
-    return FERRY_OK;
-}
-
-ferry_status gf_own_queues_create(gf_call *call, gf_stream *stream)
-{
-    ferry_context *context = call->context;
-    GF_TRY(gf_queue_adopt(call, stream, NULL, &context->default_queue));
-    context->default_queue->is_attached =
-        stream && context->backend->streams && !call->device->only_follows;
-    /* It serves many threads, which each wait for their own copy. */
-    context->default_queue->passes_failures = !call->device->only_follows;
-    for (size_t i = 0; i < OWN_QUEUES - 1; i++)
-        GF_TRY(gf_own_queue_create(call, &context->unordered[i % 2][i / 2]));
-    return FERRY_OK;
-}
-
-void gf_own_queues_release(ferry_context *context)
-{
-    ferry_queue_release(context->default_queue);
-    for (size_t i = 0; i < OWN_QUEUES - 1; i++)
-        ferry_queue_release(context->unordered[i % 2][i / 2]);
-}
-
 void gf_queue_schedule(ferry_queue *queue)
 {
+    GF_ASSERT_LOCKED(&queue->resource.context->lock);
     queue->has_waiting = !gf_list_empty(&queue->waiting);
     if (queue->scheduled || !queue->has_waiting)
         return;
     ferry_context *context = queue->resource.context;
     queue->scheduled = true;
     gf_resource_retain(&queue->resource);
-    gf_list_append(&context->woken, &queue->schedule_link);
-    context->has_pending_work = true;
+    gf_list_append(&context->schedule.woken, &queue->schedule_link);
+    context->schedule.has_pending_work = true;
 }

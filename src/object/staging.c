@@ -1,5 +1,3 @@
-#include "object/staging.h"
-
 #include "object/context.h"
 
 #define LARGEST_BLOCK (4 * GF_MIB)
@@ -8,8 +6,8 @@
 ferry_status gf_staging_create(ferry_context *context)
 {
     gf_staging *staging = &context->staging;
-    gf_list_init(&staging->rings[GF_UPLOAD].free);
-    gf_list_init(&staging->rings[GF_DOWNLOAD].free);
+    gf_list_init(&staging->pools[GF_UPLOAD].free);
+    gf_list_init(&staging->pools[GF_DOWNLOAD].free);
     size_t share = context->settings.staging_bytes / 2 / GF_COUNT(staging->blocks);
     staging->block_size = GF_MIN(share / CHUNK_ALIGNMENT * CHUNK_ALIGNMENT, LARGEST_BLOCK);
 
@@ -28,7 +26,7 @@ ferry_status gf_staging_create(ferry_context *context)
         }
         staging->block_count++;
         staging->bytes += staging->block_size;
-        staging->rings[direction].count++;
+        staging->pools[direction].count++;
         gf_staging_give_back(staging, block);
     }
     return FERRY_OK;
@@ -38,7 +36,7 @@ void gf_staging_destroy(ferry_context *context)
 {
     for (size_t i = 0; i < context->staging.block_count; i++) {
         gf_block *block = &context->staging.blocks[i];
-        gf_staging_close(context->device, &block->pinned, &block->open);
+        gf_staging_close(context->device, &block->pinned);
         context->backend->pinned_destroy(context->device, &block->pinned);
     }
 }
@@ -46,16 +44,16 @@ void gf_staging_destroy(ferry_context *context)
 gf_block *gf_staging_take(gf_staging *staging, gf_direction direction, size_t held)
 {
     /* One block stays out of the shares, so that a newcomer need not wait for one. */
-    gf_ring *ring = &staging->rings[direction];
-    if (held > 0 && held >= (ring->count - 1) / GF_MAX(ring->users, 1))
+    gf_block_pool *pool = &staging->pools[direction];
+    if (held > 0 && held >= (pool->count - 1) / GF_MAX(pool->users, 1))
         return NULL;
-    gf_link *link = gf_list_take(&ring->free);
+    gf_link *link = gf_list_take(&pool->free);
     return link ? GF_OWNER(link, gf_block, link) : NULL;
 }
 
 void gf_staging_give_back(gf_staging *staging, gf_block *block)
 {
-    gf_list_append(&staging->rings[block->pinned.use].free, &block->link);
+    gf_list_append(&staging->pools[block->pinned.use].free, &block->link);
 }
 
 size_t gf_block_place(gf_block *block, size_t size)
@@ -69,17 +67,17 @@ size_t gf_block_place(gf_block *block, size_t size)
     return offset;
 }
 
-ferry_status gf_staging_open(gf_device *device, gf_pinned *staging, bool *open)
+ferry_status gf_staging_open(gf_device *device, gf_pinned *staging)
 {
-    if (!*open && device->backend->begin_access)
+    if (!staging->is_open && device->backend->begin_access)
         GF_TRY(device->backend->begin_access(device, staging));
-    *open = true;
+    staging->is_open = true;
     return FERRY_OK;
 }
 
-void gf_staging_close(gf_device *device, gf_pinned *staging, bool *open)
+void gf_staging_close(gf_device *device, gf_pinned *staging)
 {
-    if (*open && device->backend->end_access)
+    if (staging->is_open && device->backend->end_access)
         device->backend->end_access(device, staging);
-    *open = false;
+    staging->is_open = false;
 }

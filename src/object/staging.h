@@ -12,24 +12,24 @@
 
 typedef struct gf_block {
     gf_pinned pinned;
-    bool open;     /* between begin_access() and end_access() */
+
     size_t cursor; /* where its next chunk goes */
     gf_link link;
 } gf_block;
 
 /* One direction's blocks. */
-typedef struct gf_ring {
+typedef struct gf_block_pool {
     gf_link free; /* longest unused first */
     size_t count;
     size_t users;      /* queues that wanted a block in the last step */
     size_t users_seen; /* so far in this one */
-} gf_ring;
+} gf_block_pool;
 
 typedef struct gf_staging {
     gf_block blocks[GF_UPLOAD_BLOCKS + GF_DOWNLOAD_BLOCKS];
     size_t block_count;
     size_t block_size;
-    gf_ring rings[2]; /* by gf_direction */
+    gf_block_pool pools[2]; /* by gf_direction */
     atomic_size_t bytes;
 } gf_staging;
 
@@ -44,8 +44,8 @@ void gf_staging_give_back(gf_staging *staging, gf_block *block);
 /* The offset for a chunk of `size` bytes. */
 size_t gf_block_place(gf_block *block, size_t size);
 
-/* Hand staging to the CPU, or to the device. Each does nothing if `open` says that side has it. */
-ferry_status gf_staging_open(gf_device *device, gf_pinned *staging, bool *open);
-void gf_staging_close(gf_device *device, gf_pinned *staging, bool *open);
+/* Hand staging to the CPU, or to the device. Each does nothing if that side has it already. */
+ferry_status gf_staging_open(gf_device *device, gf_pinned *staging);
+void gf_staging_close(gf_device *device, gf_pinned *staging);
 
 #endif

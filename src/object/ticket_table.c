@@ -34,8 +34,9 @@ typedef struct summary {
     ferry_ticket_info info;
 } summary;
 
-static gf_mutex lock = GF_MUTEX_INIT;
-static atomic_uint_least64_t last_serial;
+static gf_mutex lock = GF_MUTEX_INIT(GF_LOCK_LEAF);
+static atomic_uint_least64_t
+    last_serial; /* raised under the lock, before its ticket is given out */
 static gf_op *in_flight[BUCKETS];
 static outcome outcomes[OUTCOMES];
 static char causes[OUTCOMES][GF_MESSAGE_MAX];
@@ -120,6 +121,7 @@ static ferry_status reserve_failure(void)
 
 ferry_status gf_ticket_table_admit(gf_op *op)
 {
+    GF_ASSERT_LOCKED(&op->context->lock);
     gf_lock(&lock);
     ferry_status status = reserve_failure();
     if (status == FERRY_OK) {
@@ -162,35 +164,35 @@ static void mark_failed(uint64_t serial)
     failed[at].bits |= UINT64_C(1) << serial % 64;
 }
 
-static void log_outcome(const gf_op *op)
+static void log_outcome(const gf_op *op, const char *cause)
 {
     uint64_t serial = serial_of(op->ticket);
     size_t index = (outcome_count + OUTCOMES - 1) % OUTCOMES;
     outcome *entry = &outcomes[index];
-    bool related = entry->root == op->root || op->failure == FERRY_ERROR_CANCELLED ||
-                   op->failure == FERRY_ERROR_DEVICE_LOST;
+    bool related = entry->root == op->failure.root || op->failure.status == FERRY_ERROR_CANCELLED ||
+                   op->failure.status == FERRY_ERROR_DEVICE_LOST;
     if (related && (serial + 1 == entry->first || serial == entry->last + 1) &&
-        entry->status == op->failure && strcmp(causes[index], gf_op_cause(op)) == 0) {
+        entry->status == op->failure.status && strcmp(causes[index], cause) == 0) {
         entry->first = GF_MIN(entry->first, serial);
         entry->last = GF_MAX(entry->last, serial);
         return;
     }
     index = outcome_count++ % OUTCOMES;
-    outcomes[index] = (outcome){serial, serial, op->failure, op->root, false};
-    snprintf(causes[index], sizeof causes[index], "%s", gf_op_cause(op));
+    outcomes[index] = (outcome){serial, serial, op->failure.status, op->failure.root, false};
+    snprintf(causes[index], sizeof causes[index], "%s", cause);
 }
 
-void gf_ticket_table_settle(gf_op *op)
+void gf_ticket_table_settle(gf_op *op, const char *cause)
 {
     uint64_t serial = serial_of(op->ticket);
     gf_lock(&lock);
     *slot_of(op->ticket) = op->table_next;
     in_flight_count--;
-    if (op->failure != FERRY_OK) {
+    if (gf_op_failed(op)) {
         mark_failed(serial);
-        log_outcome(op);
+        log_outcome(op, cause);
     }
-    op->status = op->failure;
+    op->status = op->failure.status;
     if (last_serial - serial < RECENT)
         recent[serial % RECENT] = (summary){op->ticket, info_of(op)};
     gf_unlock(&lock);
@@ -257,7 +259,7 @@ ferry_status gf_ticket_table_find(ferry_ticket ticket, gf_op **op)
     gf_lock(&lock);
     *op = *slot_of(ticket);
     if (*op)
-        gf_op_retain(*op);
+        (*op)->references++;
     ferry_status status = *op ? FERRY_PENDING : outcome_of(ticket);
     gf_unlock(&lock);
     return status;

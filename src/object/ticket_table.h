@@ -7,7 +7,7 @@
 
 /* Both run under the operation's context's lock. Settling sets its status. */
 ferry_status gf_ticket_table_admit(gf_op *op);
-void gf_ticket_table_settle(gf_op *op);
+void gf_ticket_table_settle(gf_op *op, const char *cause);
 
 /* Changes the route of an operation in flight, which other threads may be describing. */
 void gf_ticket_table_reroute(gf_op *op, ferry_route route, const char *reason);

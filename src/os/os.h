@@ -2,17 +2,13 @@
 #ifndef GF_OS_H
 #define GF_OS_H
 
+#include "os/mutex.h"
+
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
-
-#ifdef _WIN32
-#include "os/windows/system.h"
-#else
-#include "os/posix/system.h"
-#endif
 
 #define GF_KIB ((size_t)1 << 10)
 #define GF_MIB ((size_t)1 << 20)
@@ -53,14 +49,10 @@ gf_thread gf_thread_self(void);
 bool gf_thread_is_current(gf_thread thread);
 const char *gf_thread_name(char name[16]); /* this thread's */
 
-void gf_mutex_init(gf_mutex *mutex);
-void gf_mutex_destroy(gf_mutex *mutex);
-void gf_lock(gf_mutex *mutex); /* spins briefly before it sleeps */
-bool gf_try_lock(gf_mutex *mutex);
-void gf_unlock(gf_mutex *mutex);
-
 /* Sleeping without a lock: read the epoch, check the condition, then wait on that epoch. A wake
- * after the read ends the wait. Waits may also end for no reason. Zeroed memory is a signal. */
+ * after the read ends the wait. Waits may also end for no reason. Zeroed memory is a signal.
+ * A waker raises `epoch` and then reads `sleepers`, and a sleeper does the reverse. Both are
+ * sequentially consistent, so one of them sees the other. */
 typedef struct gf_signal {
     atomic_uint epoch;
     atomic_uint sleepers;
@@ -78,6 +70,11 @@ void gf_signal_wake(gf_signal *signal, int threads);
 void gf_signal_wake_all(gf_signal *signal);
 /* The system's half of a wake, once the epoch has moved. */
 void gf_signal_wake_sleepers(gf_signal *signal, int threads);
+
+/* One turn of a loop that polls for something, and has found nothing for `idle_ns`. It spins at
+ * first. Then it naps for a sixteenth of the time so far, which a wake of `signal` cuts short. */
+void gf_back_off(uint64_t idle_ns, uint64_t spin_ns, gf_signal *signal, unsigned epoch);
+uint64_t gf_nap_length(uint64_t idle_ns);
 
 /* ---- Topology ---- */
 

@@ -3,6 +3,9 @@
 
 #include <limits.h>
 
+#define SHORTEST_NAP (20 * GF_US)
+#define LONGEST_NAP (500 * GF_US)
+
 void gf_signal_wait(gf_signal *signal, unsigned epoch, uint64_t timeout_ns)
 {
     signal->sleepers++;
@@ -20,4 +23,20 @@ void gf_signal_wake(gf_signal *signal, int threads)
 void gf_signal_wake_all(gf_signal *signal)
 {
     gf_signal_wake(signal, INT_MAX);
+}
+
+uint64_t gf_nap_length(uint64_t idle_ns)
+{
+    return GF_MIN(GF_MAX(idle_ns / 16, SHORTEST_NAP), LONGEST_NAP);
+}
+
+void gf_back_off(uint64_t idle_ns, uint64_t spin_ns, gf_signal *signal, unsigned epoch)
+{
+    uint64_t nap = gf_nap_length(idle_ns);
+    if (idle_ns < spin_ns)
+        gf_spin(idle_ns);
+    else if (signal)
+        gf_signal_wait(signal, epoch, nap);
+    else
+        gf_sleep(nap);
 }

@@ -1,8 +1,6 @@
 /* Making and releasing pipelines. */
 #include "pipeline/pipeline.h"
 
-#include "backend/stream_table.h"
-
 #include <stdlib.h>
 
 #define DEFAULT_CHUNK_BYTES (16 * GF_MIB)
@@ -41,10 +39,10 @@ static void dispose(gf_resource *resource)
         context->backend->streams->destroy(context->device, pipeline->stream.stream);
     for (size_t side = 0; side < 2; side++) {
         for (size_t i = 0; i < pipeline->options.chunks; i++)
-            ferry_buffer_release(pipeline->buffers[side][i]);
-        ferry_queue_release(pipeline->queues[side]);
+            gf_buffer_release(pipeline->buffers[side][i]);
+        gf_queue_release(pipeline->queues[side]);
     }
-    ferry_queue_release(pipeline->runs);
+    gf_queue_release(pipeline->runs);
     gf_mutex_destroy(&pipeline->submitting);
 }
 
@@ -54,10 +52,10 @@ static ferry_status allocate(gf_call *call, ferry_pipeline *pipeline)
     for (gf_direction side = GF_UPLOAD; side <= GF_DOWNLOAD; side++) {
         size_t bytes = gf_element_bytes(pipeline, side) * pipeline->options.chunk_elements;
         for (size_t i = 0; i < pipeline->options.chunks && bytes > 0; i++)
-            GF_TRY(ferry_buffer_create(context, bytes, &pipeline->buffers[side][i]));
-        GF_TRY(gf_own_queue_create(call, &pipeline->queues[side]));
+            GF_TRY(gf_buffer_create(call, bytes, &pipeline->buffers[side][i]));
+        GF_TRY(gf_own_queue_adopt(call, NULL, &pipeline->queues[side]));
     }
-    GF_TRY(gf_own_queue_create(call, &pipeline->runs));
+    GF_TRY(gf_own_queue_adopt(call, NULL, &pipeline->runs));
     return context->backend->streams->create(call->device, &pipeline->stream.stream);
 }
 
@@ -66,12 +64,12 @@ static ferry_status create(gf_call *call, const ferry_pipeline_options *given,
 {
     ferry_pipeline_options options;
     GF_TRY(read_options(given, &options));
-    GF_TRY(gf_launch_prepare(call));
+    GF_TRY(gf_launch_prepare(call->context));
     ferry_pipeline *created = calloc(1, sizeof *created);
     if (!created)
         return gf_out_of_memory("a pipeline");
     created->options = options;
-    gf_mutex_init(&created->submitting);
+    gf_mutex_init(&created->submitting, GF_LOCK_FEATURE);
     gf_resource_init(&created->resource, call->context, dispose);
     ferry_status status = allocate(call, created);
     if (status == FERRY_OK)

@@ -1,7 +1,7 @@
 #ifndef GF_PIPELINE_H
 #define GF_PIPELINE_H
 
-#include "engine/launch.h"
+#include "engine/engine.h"
 
 #define GF_MOST_CHUNKS 64
 

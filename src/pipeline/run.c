@@ -2,8 +2,6 @@
  * complete, so a run that is refused halfway has touched nothing. */
 #include "pipeline/pipeline.h"
 
-#include "transfer/route.h"
-
 #include <stdlib.h>
 
 typedef struct chunk_call {
@@ -60,14 +58,12 @@ static ferry_status submit_copy(const run *plan, size_t index, const ferry_chunk
                                   .after = after,
                                   .after_count = 2,
                                   .route = plan->route};
-    gf_flat_request request = {
-        .direction = direction,
-        .buffer = pipeline->buffers[direction][index % pipeline->options.chunks],
-        .host = plan->host[direction] + chunk->first * element,
-        .size = chunk->count * element,
-        .series_bytes = plan->count * element,
-    };
-    return gf_submit_flat(&request, &options, &plan->tickets[1 + index * STAGES + direction]);
+    gf_span_request request =
+        gf_flat_request(direction, pipeline->buffers[direction][index % pipeline->options.chunks],
+                        0, plan->host[direction] + chunk->first * element, chunk->count * element);
+    request.series_bytes = plan->count * element;
+    return gf_submit_span(plan->call, request, &options,
+                          &plan->tickets[1 + index * STAGES + direction]);
 }
 
 static ferry_status submit_chunk(const run *plan, size_t index)
@@ -93,8 +89,8 @@ static ferry_status submit_chunk(const run *plan, size_t index)
     ferry_copy_options options = {.struct_size = sizeof options,
                                   .after = before_kernel,
                                   .after_count = GF_COUNT(before_kernel)};
-    gf_launch launch = {call_kernel, &call, &pipeline->stream, &pipeline->resource, 0, false};
-    GF_TRY(gf_launch_submit(plan->call, &launch, sizeof call, &options,
+    gf_launch launch = {call_kernel, &call, &pipeline->stream, &pipeline->resource};
+    GF_TRY(gf_submit_launch(plan->call, &launch, sizeof call, &options,
                             &plan->tickets[1 + index * STAGES + KERNEL]));
     ferry_ticket before_download[] = {earlier(plan, index, 0, KERNEL), 0};
     return submit_copy(plan, index, &call.chunk, GF_DOWNLOAD, before_download);
@@ -106,8 +102,8 @@ static ferry_status submit_held(const run *plan, ferry_copy_options options, gf_
     options.struct_size = sizeof options;
     options.queue = plan->pipeline->runs;
     GF_TRY(gf_op_create(plan->call, &options, NULL, 0, op));
-    (*op)->waits_for_all = true;
-    return gf_op_submit_held(*op);
+    (*op)->traits.waits_for_all = true;
+    return gf_submit_held(*op);
 }
 
 static ferry_status submit_graph(run *plan, const ferry_copy_options *given, ferry_ticket *ticket)
@@ -117,12 +113,12 @@ static ferry_status submit_graph(run *plan, const ferry_copy_options *given, fer
     waits.queue = given->queue ? given->queue : context->default_queue;
     waits.callback = NULL;
     ferry_ticket allowed = 0;
-    GF_TRY(ferry_join(context, &waits, &allowed));
+    GF_TRY(gf_submit_join(plan->call, &waits, NULL, &allowed));
 
     gf_op *start = NULL;
     gf_op *end = NULL;
     GF_TRY(submit_held(plan, (ferry_copy_options){.after = &allowed, .after_count = 1}, &start));
-    start->watched = true; /* by the end */
+    start->traits.watched = true; /* by the end */
     plan->tickets[0] = start->ticket;
     plan->pipeline->run_count++;
     ferry_status status = FERRY_OK;
@@ -133,8 +129,8 @@ static ferry_status submit_graph(run *plan, const ferry_copy_options *given, fer
                               .callback = given->callback,
                               .user_data = given->user_data};
     if (status == FERRY_OK && (status = submit_held(plan, all, &end)) == FERRY_OK)
-        gf_op_let_go(end, FERRY_OK, NULL, ticket);
-    return gf_op_let_go(start, status, NULL, NULL);
+        gf_finish_held(end, FERRY_OK, NULL, ticket);
+    return gf_finish_held(start, status, NULL, NULL);
 }
 
 static ferry_status check_arrays(const run *plan)
@@ -163,7 +159,7 @@ static ferry_status start_run(run *plan, const ferry_copy_options *options, ferr
     ferry_copy_options given;
     GF_TRY(GF_READ_STRUCT(ferry_copy_options, &given, options));
     given.struct_size = sizeof given;
-    if (given.queue && given.queue->is_inline)
+    if (given.queue && given.queue->kind == GF_QUEUE_INLINE)
         return gf_fail(FERRY_ERROR_INVALID, "a pipeline cannot run on an inline queue");
     plan->route = given.route;
     GF_TRY(check_arrays(plan));
@@ -171,9 +167,7 @@ static ferry_status start_run(run *plan, const ferry_copy_options *options, ferr
     if (!plan->tickets)
         return gf_out_of_memory("a pipeline's run");
     /* The run's callback may release the handle before this call is done with it. */
-    gf_lock(&plan->call->context->lock);
     gf_resource_retain(&plan->pipeline->resource);
-    gf_unlock(&plan->call->context->lock);
     gf_lock(&plan->pipeline->submitting);
     ferry_status status = submit_graph(plan, &given, ticket);
     gf_unlock(&plan->pipeline->submitting);

@@ -1,12 +1,11 @@
-/* A ring's consumer. One lock guards it, which comes before the context's.
+/* A ring's consumer.
  *
  * The `end` operation stays in flight for as long as the ring's thread works, so ferry_close()
  * cannot take the device from under that thread. */
 #ifndef GF_CONSUMER_H
 #define GF_CONSUMER_H
 
-#include "backend/aperture_table.h"
-#include "object/op.h"
+#include "engine/engine.h"
 #include "ring/protocol.h"
 
 #include <gpuferry/share.h>

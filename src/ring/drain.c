@@ -13,17 +13,16 @@ typedef struct extent {
 typedef struct part {
     gf_link link;
     gf_slot *slot;
-    ferry_buffer *buffer;
     ferry_ticket ticket;
-    gf_fence *fence;
 } part;
 
-static void retain(ferry_buffer *buffer)
-{
-    gf_lock(&buffer->resource.context->lock);
-    gf_resource_retain(&buffer->resource);
-    gf_unlock(&buffer->resource.context->lock);
-}
+/* What follows the operation of a copy inside the device. */
+typedef struct aperture_copy {
+    gf_span span;
+    ferry_buffer *to;
+    gf_memory *from;
+    size_t from_offset;
+} aperture_copy;
 
 static ferry_status extend(ferry_ring *ring, ferry_buffer *buffer)
 {
@@ -37,7 +36,7 @@ static ferry_status extend(ferry_ring *ring, ferry_buffer *buffer)
     if (!added)
         return gf_out_of_memory("a ring's destination");
     added->buffer = buffer;
-    retain(buffer);
+    gf_resource_retain(&buffer->resource);
     gf_lock(&ring->lock);
     gf_list_append(&ring->destination, &added->link);
     ring->room += buffer->size;
@@ -58,7 +57,7 @@ ferry_status ferry_ring_extend(ferry_ring *ring, ferry_buffer *buffer)
 static void drop(extent *spent)
 {
     gf_list_remove(&spent->link);
-    ferry_buffer_release(spent->buffer);
+    gf_buffer_release(spent->buffer);
     free(spent);
 }
 
@@ -68,26 +67,51 @@ void gf_ring_drop_destination(ferry_ring *ring)
         drop(GF_OWNER(link, extent, link));
 }
 
+static ferry_status start_chunk(gf_chunk *chunk)
+{
+    const aperture_copy *copy = (aperture_copy *)(chunk->op + 1);
+    gf_device *device = chunk->op->context->device;
+    return device->backend->aperture->copy(device, copy->to->memory, copy->span.base + chunk->start,
+                                           copy->from, copy->from_offset + chunk->start,
+                                           chunk->size, &chunk->fence);
+}
+
+static ferry_status submit_part(gf_call *call, ferry_ring *ring, part *copy, size_t done,
+                                const extent *to, size_t size)
+{
+    static const gf_device_side aperture = {.fit = gf_fit_any, .start = start_chunk};
+    const gf_slot *slot = copy->slot;
+    ferry_copy_options options = {.struct_size = sizeof options, .queue = ring->queue};
+    if (!slot->aperture)
+        return gf_submit_span(
+            call, gf_flat_request(GF_UPLOAD, to->buffer, to->used, slot->host + done, size),
+            &options, &copy->ticket);
+    gf_op *op = NULL;
+    GF_TRY(gf_op_create(call, &options, NULL, sizeof(aperture_copy), &op));
+    aperture_copy *own = (aperture_copy *)(op + 1);
+    *own = (aperture_copy){gf_span_flat(to->used, 0, size), to->buffer, slot->buffer->memory, done};
+    op->transfer = (gf_transfer){.host.size = size,
+                                 .device = {&own->span, 1, size},
+                                 .buffers = &own->to,
+                                 .route = FERRY_ROUTE_DIRECT,
+                                 .route_reason = "the slot is in device memory",
+                                 .device_side = &aperture};
+    return gf_submit(op, &copy->ticket);
+}
+
 static ferry_status start_part(ferry_ring *ring, gf_slot *slot, size_t done, const extent *to,
                                size_t size)
 {
-    gf_device *device = ring->context->device;
     part *copy = malloc(sizeof *copy);
     if (!copy)
         return gf_out_of_memory("a slot's copy");
-    *copy = (part){.slot = slot, .buffer = to->buffer};
-    ferry_copy_options options = {.struct_size = sizeof options, .queue = ring->queue};
-    ferry_status status =
-        slot->aperture
-            ? gf_drain_if_failed(device, device->backend->aperture->copy(
-                                             device, to->buffer->memory, to->used,
-                                             slot->buffer->memory, done, size, &copy->fence))
-            : ferry_upload(to->buffer, to->used, slot->host + done, size, &options, &copy->ticket);
+    *copy = (part){.slot = slot};
+    gf_call call = {.context = ring->context, .device = ring->context->device};
+    ferry_status status = submit_part(&call, ring, copy, done, to, size);
     if (status != FERRY_OK) {
         free(copy);
         return status;
     }
-    retain(copy->buffer);
     gf_list_append(&ring->parts, &copy->link);
     slot->parts++;
     return FERRY_OK;
@@ -110,25 +134,12 @@ void gf_ring_drain(ferry_ring *ring, gf_slot *slot)
     }
 }
 
-static ferry_status poll_part(const ferry_ring *ring, const part *copy)
-{
-    if (copy->ticket)
-        return ferry_poll(copy->ticket);
-    gf_device *device = ring->context->device;
-    ferry_status status = ring->context->lost ? FERRY_ERROR_DEVICE_LOST
-                                              : device->backend->fence_poll(device, copy->fence);
-    if (status != FERRY_PENDING) /* first, since a drain may pass over a fence that is still held */
-        device->backend->fence_release(device, copy->fence);
-    return ring->context->lost ? gf_fail(status, "%s", ring->context->lost_cause)
-                               : gf_drain_if_failed(device, status);
-}
-
 bool gf_ring_collect(ferry_ring *ring)
 {
     bool moved = false;
     GF_EACH (link, &ring->parts) {
         part *copy = GF_OWNER(link, part, link);
-        ferry_status status = poll_part(ring, copy);
+        ferry_status status = gf_wait(copy->ticket, 0);
         if (status == FERRY_PENDING)
             break;
         if (status != FERRY_OK) {
@@ -137,7 +148,7 @@ bool gf_ring_collect(ferry_ring *ring)
         }
         copy->slot->parts--;
         gf_list_remove(link);
-        ferry_buffer_release(copy->buffer);
+
         free(copy);
         moved = true;
     }

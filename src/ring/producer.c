@@ -7,7 +7,6 @@
 #include <string.h>
 
 #define SPIN (100 * GF_US)
-#define LONGEST_NAP (500 * GF_US)
 
 struct ferry_producer {
     gf_shared_memory memory; /* none in the ring's own process */
@@ -145,10 +144,7 @@ static ferry_status await_credit(ferry_producer *producer, uint64_t timeout_ns)
         uint64_t waited = gf_now() - start;
         if (waited >= timeout_ns)
             return FERRY_PENDING;
-        if (waited < SPIN)
-            gf_spin(waited);
-        else
-            gf_sleep(GF_MIN(waited / 8, LONGEST_NAP));
+        gf_back_off(waited, SPIN, NULL, 0);
     }
 }
 

@@ -117,7 +117,7 @@ void gf_ring_tell_awaited(ferry_ring *ring)
         if (status == FERRY_PENDING)
             break;
         gf_list_remove(link);
-        gf_op_let_go(first->op, status, NULL, NULL);
+        gf_finish_held(first->op, status, NULL, NULL);
     }
 }
 
@@ -126,8 +126,8 @@ static ferry_status await_slot(gf_call *call, ferry_ring *ring, uint64_t sequenc
 {
     gf_op *op = NULL;
     GF_TRY(gf_op_create(call, NULL, NULL, sizeof(awaited), &op));
-    op->watched = true;
-    GF_TRY(gf_op_submit_held(op));
+    op->traits.watched = true;
+    GF_TRY(gf_submit_held(op));
     *ticket = op->ticket;
     awaited *entry = (awaited *)(op + 1);
     *entry = (awaited){.sequence = sequence, .op = op};

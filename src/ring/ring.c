@@ -1,8 +1,6 @@
 /* A ring's life, and what it tells of itself. */
 #include "ring/consumer.h"
 
-#include "engine/engine.h"
-
 #include <stdlib.h>
 
 static ferry_status read_options(const gf_call *call, const ferry_ring_options *given,
@@ -34,21 +32,21 @@ static ferry_status start(gf_call *call, ferry_ring *ring)
     ring->results = calloc(FERRY_RING_HISTORY, sizeof *ring->results);
     if (!ring->results)
         return gf_out_of_memory("a ring");
-    GF_TRY(gf_own_queue_create(call, &ring->queue));
+    GF_TRY(gf_own_queue_adopt(call, NULL, &ring->queue));
     GF_TRY(gf_ring_window_create(call, ring));
     GF_TRY(gf_op_create(call, NULL, NULL, 0, &ring->end));
-    ring->end->watched = true;
-    GF_TRY(gf_op_submit_held(ring->end));
+    ring->end->traits.watched = true;
+    GF_TRY(gf_submit_held(ring->end));
     ring->end_ticket = ring->end->ticket;
     ferry_status status = gf_start_thread(&ring->thread, "ferry-ring", gf_ring_watch, ring);
-    return status == FERRY_OK ? FERRY_OK : gf_op_let_go(ring->end, status, NULL, NULL);
+    return status == FERRY_OK ? FERRY_OK : gf_finish_held(ring->end, status, NULL, NULL);
 }
 
 static void dismantle(ferry_ring *ring)
 {
     gf_ring_drop_destination(ring);
     gf_ring_window_destroy(ring);
-    ferry_queue_release(ring->queue);
+    gf_queue_release(ring->queue);
     gf_mutex_destroy(&ring->lock);
     free(ring->results);
     free(ring);
@@ -63,7 +61,7 @@ static ferry_status create(gf_call *call, const ferry_ring_options *given, ferry
         return gf_out_of_memory("a ring");
     created->context = call->context;
     created->options = options;
-    gf_mutex_init(&created->lock);
+    gf_mutex_init(&created->lock, GF_LOCK_FEATURE);
     gf_list_init(&created->taken);
     gf_list_init(&created->awaited);
     gf_list_init(&created->destination);
@@ -99,7 +97,7 @@ void ferry_ring_destroy(ferry_ring *ring)
         return;
     ring->stopping = true;
     if (gf_running_user_code_of == ring->context && gf_thread_is_current(ring->thread)) {
-        gf_executor_post(&ring->context->callbacks, &ring->destruction, destroy_later);
+        gf_executor_post(&ring->context->executors.callbacks, &ring->destruction, destroy_later);
         return;
     }
     gf_signal_wake(&ring->signal, 1);

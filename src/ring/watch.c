@@ -2,14 +2,10 @@
  */
 #include "ring/consumer.h"
 
-#include "engine/exit.h"
-
 #include <inttypes.h>
 #include <string.h>
 
 #define SPIN (50 * GF_US)
-#define SHORTEST_NAP (20 * GF_US)
-#define LONGEST_NAP (500 * GF_US)
 /* A longer time between two steps means that this process was stopped, and perhaps its producer. */
 #define LONGEST_STEP (50 * GF_MS)
 
@@ -219,7 +215,7 @@ static void finish(ferry_ring *ring)
     snprintf(ring->cause, sizeof ring->cause, "%s", ferry_last_error());
     gf_ring_tell_awaited(ring);
     gf_set_error("%s", ring->cause);
-    gf_op_let_go(end, ring->failure, NULL, NULL);
+    gf_finish_held(end, ring->failure, NULL, NULL);
     gf_unlock(&ring->lock);
 }
 
@@ -254,7 +250,7 @@ void *gf_ring_watch(void *argument)
     for (uint64_t moved_at = gf_now();;) {
         unsigned epoch = gf_signal_epoch(&ring->signal);
         bool moved = false;
-        ring->context->ring_steps++;
+        ring->context->busy_threads++;
         gf_lock(&ring->lock);
         bool over = step_entered(&state, &moved);
         uint64_t free_slots = ring->taken_count > 0
@@ -263,16 +259,11 @@ void *gf_ring_watch(void *argument)
         gf_unlock(&ring->lock);
         if (free_slots != credited)
             give_credit(ring, credited = free_slots);
-        ring->context->ring_steps--;
+        ring->context->busy_threads--;
         if (over)
             break;
         moved_at = moved ? gf_now() : moved_at;
-        uint64_t idle = gf_now() - moved_at;
-        if (idle < SPIN)
-            gf_spin(idle);
-        else
-            gf_signal_wait(&ring->signal, epoch,
-                           GF_MIN(GF_MAX(idle / 16, SHORTEST_NAP), LONGEST_NAP));
+        gf_back_off(gf_now() - moved_at, SPIN, &ring->signal, epoch);
     }
     finish(ring);
     return NULL;

@@ -80,13 +80,14 @@ static ferry_status create_apertures(gf_call *call, ferry_ring *ring, size_t str
                                                                      : "DirectGMA",
                        ring->options.window == FERRY_WINDOW_APERTURE ? "vulkan" : "opencl",
                        call->device->info.api);
-    gf_executor_flush(&call->context->frees); /* an earlier ring may still be in the aperture */
+    gf_executor_flush(
+        &call->context->executors.frees); /* an earlier ring may still be in the aperture */
     for (uint32_t i = 0; i < ring->layout.slots; i++)
         GF_TRY(create_aperture(call, ring, &ring->slots[i], stride));
     return FERRY_OK;
 }
 
-static ferry_status use_shared_memory(ferry_ring *ring)
+static ferry_status use_shared_memory(gf_call *call, ferry_ring *ring)
 {
     unsigned char *data = ring->memory.pages + ring->layout.data_offset;
     size_t size = ring->layout.slots * ring->layout.slot_bytes;
@@ -102,7 +103,7 @@ static ferry_status use_shared_memory(ferry_ring *ring)
                            ferry_last_error());
         GF_TRY(ferry_share_describe(ring->share, &info));
     } else {
-        ring->pinned = ferry_pin(ring->context, data, size, 0) == FERRY_OK;
+        ring->pinned = gf_pins_add(call, data, size, 0) == FERRY_OK;
         if (!ring->pinned)
             gf_log(GF_LOG_INFO, "a ring's slots will be staged: %s", ferry_last_error());
     }
@@ -161,7 +162,7 @@ ferry_status gf_ring_window_create(gf_call *call, ferry_ring *ring)
             "cannot make %zu bytes of shared memory%s%s: %s", size, options->path ? " at " : "",
             options->path ? options->path : "", strerror(error));
     ring->header = (gf_ring_header *)ring->memory.pages;
-    GF_TRY(on_host ? use_shared_memory(ring) : create_apertures(call, ring, stride));
+    GF_TRY(on_host ? use_shared_memory(call, ring) : create_apertures(call, ring, stride));
     return write_header(ring);
 }
 
@@ -170,13 +171,14 @@ void gf_ring_window_destroy(ferry_ring *ring)
     for (gf_slot *slot = ring->slots; slot < ring->slots + ring->options.slots; slot++) {
         if (!slot->aperture)
             continue;
-        ferry_buffer_release(slot->buffer);
+        gf_buffer_release(slot->buffer);
         gf_resource_release(&slot->aperture->resource);
     }
     /* The application's own transfers from a lent slot may still be running. */
     while (ferry_share_destroy(ring->share) == FERRY_ERROR_BUSY)
         gf_sleep(GF_MS);
-    if (ring->pinned)
-        ferry_unpin(ring->context, ring->slots[0].host);
+    gf_call call;
+    if (ring->pinned && gf_call_begin(&call, ring->context, NULL) == FERRY_OK)
+        gf_call_end(&call, gf_pins_remove(&call, ring->slots[0].host));
     gf_shared_memory_close(&ring->memory);
 }

@@ -2,7 +2,7 @@
 #ifndef GF_ATTACH_H
 #define GF_ATTACH_H
 
-#include "backend/share_table.h"
+#include "engine/engine.h"
 
 ferry_status gf_shared_attach(gf_call *call, gf_shared *shared);
 

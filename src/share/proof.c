@@ -1,6 +1,5 @@
 #include "share/proof.h"
 
-#include "object/context.h"
 #include "share/attach.h"
 
 #include <stdlib.h>
@@ -24,6 +23,20 @@ typedef struct gf_proof {
     traits key;
     gf_finding finding;
 } gf_proof;
+
+typedef struct proofs {
+    gf_part part; /* whose lock is held through a trial */
+    gf_proof *items;
+    size_t count;
+} proofs;
+
+static void forget_proofs(gf_part *part)
+{
+    free(((proofs *)part)->items);
+}
+
+static const gf_part_type proofs_type = {
+    .size = sizeof(proofs), .rank = GF_LOCK_FEATURE, .close = forget_proofs};
 
 typedef struct trial {
     gf_device *device;
@@ -187,27 +200,26 @@ static uint64_t alignment_of(uintptr_t value)
     return value & -value;
 }
 
-static ferry_status recall_or_try(gf_call *call, const gf_mapping *mapping,
+static ferry_status recall_or_try(gf_call *call, proofs *known, const gf_mapping *mapping,
                                   const gf_shared *subject, gf_finding *finding)
 {
-    ferry_context *context = call->context;
     traits key = {mapping->kind,
                   mapping->volume,
                   subject->read_only,
                   mapping->writable,
                   alignment_of((uintptr_t)subject->host),
                   alignment_of(subject->size)};
-    for (size_t i = 0; i < context->proof_count; i++) {
-        if (memcmp(&context->proofs[i].key, &key, sizeof key) == 0) {
-            *finding = context->proofs[i].finding;
+    for (size_t i = 0; i < known->count; i++) {
+        if (memcmp(&known->items[i].key, &key, sizeof key) == 0) {
+            *finding = known->items[i].finding;
             return FERRY_OK;
         }
     }
     GF_TRY(run_trial(call, mapping, subject, finding));
-    gf_proof *proofs = realloc(context->proofs, (context->proof_count + 1) * sizeof *proofs);
-    if (proofs) {
-        context->proofs = proofs;
-        proofs[context->proof_count++] = (gf_proof){key, *finding};
+    gf_proof *items = realloc(known->items, (known->count + 1) * sizeof *items);
+    if (items) {
+        known->items = items;
+        items[known->count++] = (gf_proof){key, *finding};
     }
     return FERRY_OK;
 }
@@ -215,9 +227,11 @@ static ferry_status recall_or_try(gf_call *call, const gf_mapping *mapping,
 ferry_status gf_prove(gf_call *call, const gf_mapping *mapping, const gf_shared *subject,
                       gf_finding *finding)
 {
-    gf_lock(&call->context->proving);
-    ferry_status status = recall_or_try(call, mapping, subject, finding);
-    gf_unlock(&call->context->proving);
+    GF_TRY(gf_part_open(call->context, &proofs_type));
+    proofs *known = gf_part_find(call->context, &proofs_type);
+    gf_lock(&known->part.lock);
+    ferry_status status = recall_or_try(call, known, mapping, subject, finding);
+    gf_unlock(&known->part.lock);
     if (status != FERRY_PENDING)
         return status;
     finding->verdict = FERRY_VERDICT_UNPROVEN;

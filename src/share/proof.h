@@ -2,7 +2,7 @@
 #ifndef GF_PROOF_H
 #define GF_PROOF_H
 
-#include "backend/share_table.h"
+#include "engine/engine.h"
 #include "os/mappings.h"
 
 typedef struct gf_finding {

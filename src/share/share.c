@@ -1,7 +1,5 @@
 #include "share/window.h"
 
-#include "transfer/route.h"
-
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -138,7 +136,7 @@ ferry_status ferry_share_destroy(ferry_share *share)
         status = gf_call_end(&call, gf_window_close(&call, share));
     if (status != FERRY_OK && status != FERRY_ERROR_CLOSED && status != FERRY_ERROR_DEVICE_LOST)
         return status;
-    ferry_buffer_release(share->buffer);
+    gf_buffer_release(share->buffer);
     gf_resource_release(&share->resource);
     return FERRY_OK;
 }
@@ -206,9 +204,13 @@ static ferry_status hand_over(ferry_share *share, gf_direction direction, size_t
         options.route = FERRY_ROUTE_DRIVER;
         size = copies ? size : 0;
     }
-    gf_flat_request request = {
-        direction, share->buffer, offset - start, share->memory + offset, size, 0};
-    return gf_submit_flat(&request, &options, ticket);
+    if (!share->buffer)
+        return gf_fail(FERRY_ERROR_INVALID, "the share has no window, since its last slide failed");
+    gf_call call;
+    GF_TRY(gf_call_begin(&call, share->resource.context, NULL));
+    gf_span_request request =
+        gf_flat_request(direction, share->buffer, offset - start, share->memory + offset, size);
+    return gf_call_end(&call, gf_submit_span(&call, request, &options, ticket));
 }
 
 ferry_status ferry_share_to_device(ferry_share *share, size_t offset, size_t size,

@@ -31,25 +31,26 @@ static ferry_status open_in_place(gf_call *call, ferry_share *share, const gf_ma
 }
 
 /* On a queue of its own, since the application's may be held. */
-static ferry_status fill_mirror(ferry_context *context, const ferry_share *share)
+static ferry_status fill_mirror(gf_call *call, const ferry_share *share)
 {
     ferry_copy_options options = {.struct_size = sizeof options};
     ferry_ticket ticket = 0;
-    GF_TRY(ferry_queue_create(context, NULL, &options.queue));
-    ferry_status status =
-        ferry_upload(share->buffer, 0, share->shared.host, share->shared.size, &options, &ticket);
-    ferry_queue_release(options.queue);
-    return status == FERRY_OK ? ferry_wait(ticket, FERRY_FOREVER) : status;
+    GF_TRY(gf_own_queue_adopt(call, NULL, &options.queue));
+    ferry_status status = gf_submit_span(
+        call, gf_flat_request(GF_UPLOAD, share->buffer, 0, share->shared.host, share->shared.size),
+        &options, &ticket);
+    gf_queue_release(options.queue);
+    return status == FERRY_OK ? gf_wait(ticket, FERRY_FOREVER) : status;
 }
 
 static ferry_status open_mirror(gf_call *call, ferry_share *share, const char *reason)
 {
     share->finding.verdict = FERRY_VERDICT_MIRRORED;
     snprintf(share->finding.reason, sizeof share->finding.reason, "%s", reason);
-    GF_TRY(ferry_buffer_create(call->context, share->shared.size, &share->buffer));
-    ferry_status status = fill_mirror(call->context, share);
+    GF_TRY(gf_buffer_create(call, share->shared.size, &share->buffer));
+    ferry_status status = fill_mirror(call, share);
     if (status != FERRY_OK) {
-        ferry_buffer_release(share->buffer);
+        gf_buffer_release(share->buffer);
         share->buffer = NULL;
     }
     return status;
@@ -106,14 +107,12 @@ ferry_status gf_window_close(gf_call *call, ferry_share *share)
 {
     if (!share->buffer)
         return FERRY_OK;
-    gf_lock(&call->context->lock);
     size_t users = share->buffer->resource.references - 1;
-    gf_unlock(&call->context->lock);
     if (users > 0)
         return gf_fail(FERRY_ERROR_BUSY, "%zu transfers are using the share's buffer", users);
     if (share->shared.memory)
         GF_TRY(gf_shared_detach(call, &share->shared));
-    ferry_buffer_release(share->buffer);
+    gf_buffer_release(share->buffer);
     share->buffer = NULL;
     return FERRY_OK;
 }

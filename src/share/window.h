@@ -1,7 +1,6 @@
 #ifndef GF_SHARE_WINDOW_H
 #define GF_SHARE_WINDOW_H
 
-#include "object/context.h"
 #include "share/proof.h"
 
 struct ferry_share {

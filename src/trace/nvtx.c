@@ -11,7 +11,7 @@
 /* NVTX would set itself up in its first call, while other threads read its table. */
 static void initialise(void)
 {
-    static gf_mutex lock = GF_MUTEX_INIT;
+    static gf_mutex lock = GF_MUTEX_INIT(GF_LOCK_LEAF);
     static atomic_bool done;
     if (done)
         return;

@@ -8,7 +8,7 @@
 atomic_bool gf_tracing;
 gf_signal gf_trace_recorded;
 
-static gf_mutex lock = GF_MUTEX_INIT; /* innermost of all locks */
+static gf_mutex lock = GF_MUTEX_INIT(GF_LOCK_LEAF);
 static gf_trace_page page;
 static atomic_uint generation;
 static atomic_uint rows;

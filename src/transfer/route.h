@@ -1,8 +1,8 @@
-/* What all kinds of transfer share on their way in: validation, and the choice of route. */
-#ifndef GF_TRANSFER_H
-#define GF_TRANSFER_H
+/* Transfers between host spans and buffers: making one, and choosing its route. */
+#ifndef GF_ROUTE_H
+#define GF_ROUTE_H
 
-#include "object/op.h"
+#include "transfer/chunks.h"
 
 /* An operation with room for `count` spans on each side, which gf_transfer_spans() gives. */
 ferry_status gf_transfer_create(gf_call *call, const ferry_copy_options *options,
@@ -16,25 +16,19 @@ typedef struct gf_transfer_room {
 
 gf_transfer_room gf_transfer_spans(gf_op *op);
 
-/* Chooses the route for a transfer whose spans and bounds are filled in, and submits it. Takes the
- * operation, as gf_op_submit() does. */
-ferry_status gf_transfer_submit(gf_call *call, gf_op *op, ferry_ticket *ticket);
+/* Tells what the memory between the transfer's host bounds is, and holds its pin if it has one. */
+ferry_status gf_route_classify(gf_op *op, gf_host_kind *kind);
 
-/* Has a library thread load the back end's kernels, the first time. */
-void gf_request_kernels(ferry_context *context);
+/* The second is for a stream that can wait for the feeder. `is_next` if nothing but the stream's
+ * own work is ahead of the transfer. */
+void gf_route_choose(gf_op *op, gf_host_kind kind);
+void gf_route_choose_fed(gf_op *op, gf_host_kind kind, bool has_feeder, bool is_next);
 
-typedef struct gf_flat_request {
-    gf_direction direction;
-    ferry_buffer *buffer;
-    size_t offset;
-    const void *host;
-    size_t size;
-    size_t series_bytes;
-} gf_flat_request;
+/* Whether the device would be slower on this side's runs one by one than the CPU is at packing. */
+bool gf_spans_are_fragmented(const gf_spans *spans);
 
-ferry_status gf_submit_flat(const gf_flat_request *flat, const ferry_copy_options *options,
-                            ferry_ticket *ticket);
-
-ferry_status gf_check_buffer_range(const ferry_buffer *buffer, size_t offset, size_t size);
+/* sides.c. The first takes any path but GF_PATH_STREAM. The second is a fit() with no limit. */
+void gf_transfer_set_path(gf_transfer *transfer, gf_path path);
+size_t gf_fit_any(gf_op *op, size_t start, size_t wanted);
 
 #endif

@@ -1,8 +1,7 @@
 #include "transfer/tuning.h"
 
-#include "transfer/runs.h"
-
 #define DRIVER_CHUNK (64 * GF_MIB)
+#define ROWS_CHUNK (4 * GF_MIB)
 
 /* Device addresses stay this well aligned from chunk to chunk. */
 #define DMA_ALIGNMENT 256
@@ -38,21 +37,12 @@ static size_t staged_chunk_size(size_t size, size_t block_size)
     return GF_MIN(chunk, block_size);
 }
 
-unsigned gf_tuning_workers(size_t size)
+static unsigned workers_for(size_t size)
 {
     /* A small transfer is over before a sleeping worker could wake. */
     return size <= GF_SMALL_TRANSFER
                ? 0
                : (unsigned)GF_MIN(size / BYTES_PER_WORKER + 1, GF_POOL_MAX_WORKERS);
-}
-
-bool gf_tuning_ready_pages(const gf_op *op, void *host, size_t size)
-{
-    if (size < 256 * GF_KIB || !gf_pages_untouched(host, size))
-        return false;
-    if (op->context->settings.huge_pages)
-        gf_pages_advise_huge(host, size);
-    return true;
 }
 
 static bool has_huge_pieces(const gf_transfer *transfer, size_t block_size)
@@ -62,14 +52,21 @@ static bool has_huge_pieces(const gf_transfer *transfer, size_t block_size)
 
 /* Page faults cost several times the copy, and a huge page has one in place of 512. Two workers
  * that fault on one huge page each clear a copy of it, so each gets whole ones. */
-static void plan_if_untouched(gf_op *op, size_t block_size)
+void gf_tuning_look_at_pages(gf_op *op, size_t block_size)
 {
     const gf_transfer *transfer = &op->transfer;
     gf_plan *plan = &op->plan;
-    if (transfer->direction == GF_UPLOAD || plan->style.workers == 0 ||
-        !gf_spans_flat(&transfer->host) ||
-        !gf_tuning_ready_pages(op, (void *)transfer->host_low, transfer->host.size))
+    void *host = (void *)transfer->host_low;
+    size_t size = transfer->host.size;
+    bool flat = transfer->row_bytes ? transfer->host_high - transfer->host_low == size
+                                    : gf_spans_flat(&transfer->host);
+    bool looks = !plan->knows_pages && transfer->direction == GF_DOWNLOAD && flat &&
+                 plan->style.workers > 0 && size >= 256 * GF_KIB;
+    plan->knows_pages = true;
+    if (!looks || !gf_pages_untouched(host, size))
         return;
+    if (op->context->settings.huge_pages)
+        gf_pages_advise_huge(host, size);
     plan->style.populate = true;
     plan->style.workers = GF_POOL_MAX_WORKERS;
     plan->style.stores = GF_STORES_CACHED; /* clearing the page has just brought it in */
@@ -77,6 +74,8 @@ static void plan_if_untouched(gf_op *op, size_t block_size)
     if (!has_huge_pieces(transfer, block_size))
         return;
     plan->style.piece = GF_HUGE_PAGE;
+    if (transfer->row_bytes)
+        return;
     plan->chunk_size = block_size;
     size_t head = gf_round_up(-transfer->host_low % GF_HUGE_PAGE, DMA_ALIGNMENT);
     plan->first_chunk_size = head ? head : plan->chunk_size;
@@ -113,14 +112,51 @@ static void plan_chunks(gf_op *op, size_t block_size)
 
     plan->chunk_size = plan->first_chunk_size = staged_chunk_size(sustained, block_size);
     plan->style.piece = piece_size(op, sustained);
-    plan->style.workers = alone ? 0 : GF_MAX(gf_tuning_workers(size), FEWEST_WORKERS);
+    plan->style.workers = alone ? 0 : GF_MAX(workers_for(size), FEWEST_WORKERS);
     plan->style.stores = stores_for(op, sustained);
 }
 
-void gf_tuning_plan_staged(gf_op *op, size_t block_size)
+static void plan_rows(gf_op *op)
 {
-    plan_chunks(op, block_size);
-    plan_if_untouched(op, block_size);
+    const gf_transfer *transfer = &op->transfer;
+    gf_plan *plan = &op->plan;
+    bool small = gf_transfer_is_small(transfer);
+    plan->chunk_size = ROWS_CHUNK;
+    /* Its first chunk may fall to a render thread, which is to do no more than open the staging. */
+    plan->first_chunk_size = small ? transfer->host.size : transfer->row_bytes;
+    plan->style = (gf_copy_style){.piece = GF_SHORT_PIECE,
+                                  .workers = workers_for(transfer->host.size),
+                                  .stores = small ? GF_STORES_CACHED : GF_STORES_STREAMING};
+}
+
+void gf_tuning_plan(gf_op *op, size_t block_size)
+{
+    const gf_transfer *transfer = &op->transfer;
+    if (transfer->row_bytes) {
+        plan_rows(op);
+    } else if (transfer->path == GF_PATH_STAGED || transfer->path == GF_PATH_STREAM) {
+        plan_chunks(op, block_size);
+        if (has_huge_pieces(transfer, block_size)) /* then the chunks depend on the pages */
+            gf_tuning_look_at_pages(op, block_size);
+    } else {
+        op->plan.chunk_size = op->plan.first_chunk_size =
+            transfer->path == GF_PATH_IN_PLACE ? GF_DIRECT_CHUNK : DRIVER_CHUNK;
+    }
+}
+
+void gf_tuning_describe_job(const gf_op *op, gf_span_job *work, size_t start, size_t size,
+                            unsigned char *packed)
+{
+    size_t unit = GF_MAX(op->transfer.row_bytes, 1);
+    work->job.copy = gf_span_job_copy;
+    work->job.size = size;
+    work->job.piece = GF_MAX(op->plan.style.piece / unit, 1) * unit;
+    work->job.ticket = op->ticket;
+    work->spans = &op->transfer.host;
+    work->start = start;
+    work->packed = packed;
+    work->packing = op->transfer.direction == GF_UPLOAD ? GF_PACK : GF_UNPACK;
+    work->style = op->plan.style;
 }
 
 /* Workers that keep ahead of the link only spin, so one after another is sent to sleep until the
@@ -143,7 +179,8 @@ static void fit_workers(gf_plan *plan)
 void gf_tuning_post(gf_op *op, gf_job *job)
 {
     gf_plan *plan = &op->plan;
-    bool fits = op->transfer.host.size >= FITTED_TRANSFER && !plan->style.populate;
+    bool fits = op->transfer.host.size >= FITTED_TRANSFER && !plan->style.populate &&
+                !op->transfer.row_bytes;
     if (fits)
         fit_workers(plan);
     gf_pool_post(job);
@@ -152,29 +189,10 @@ void gf_tuning_post(gf_op *op, gf_job *job)
         gf_pool_dismiss_one();
 }
 
-void gf_tuning_plan(gf_op *op)
+bool gf_tuning_help_copy(void)
 {
-    gf_plan *plan = &op->plan;
-    if (op->transfer.path == GF_PATH_STAGED) {
-        size_t block_size = op->context->staging.block_size;
-        plan_chunks(op, block_size);
-        if (has_huge_pieces(&op->transfer, block_size))
-            plan_if_untouched(op, block_size);
-    } else if (op->transfer.path == GF_PATH_HOOKS) {
-        plan->issued = op->transfer.host.size;
-        plan->chunks = 1;
-    } else {
-        plan->chunk_size = plan->first_chunk_size =
-            op->transfer.path == GF_PATH_IN_PLACE ? GF_DIRECT_CHUNK : DRIVER_CHUNK;
-    }
-}
-
-/* Looking at pages takes up to 20 us, so it waits until now unless the chunks depend on it. */
-void gf_tuning_under_way(gf_op *op)
-{
-    size_t block_size = op->context->staging.block_size;
-    if (!has_huge_pieces(&op->transfer, block_size))
-        plan_if_untouched(op, block_size);
+    bool needed = gf_pool_workers() < GF_ENOUGH_WORKERS || gf_pool_awake() == 0;
+    return gf_pool_help(needed ? SIZE_MAX : GF_SHORT_PIECE);
 }
 
 /* Nothing overlaps the CPU's work on an upload's first chunk or a download's last, nor the device's
@@ -195,14 +213,8 @@ size_t gf_tuning_next_chunk(const gf_op *op)
     size_t start = op->plan.issued;
     size_t left = transfer->host.size - start;
     size_t size = start ? op->plan.chunk_size : op->plan.first_chunk_size;
-    if (transfer->path == GF_PATH_BLOCKING)
-        return GF_MIN(size, left);
-    if (transfer->path == GF_PATH_IN_PLACE) {
-        gf_device_run run;
-        gf_runs_in_place(transfer, start, size, &run);
-        return gf_run_bytes(&run);
-    }
-    if (transfer->series_bytes == 0 && !op->plan.style.populate)
+    if (transfer->path == GF_PATH_STAGED && !transfer->row_bytes && transfer->series_bytes == 0 &&
+        !op->plan.style.populate)
         size = shorten_at_ends(op, size, start, left);
-    return gf_runs_fit(transfer, start, size, GF_MAX_RUNS);
+    return GF_MIN(size, left);
 }

@@ -23,24 +23,23 @@ static inline bool gf_transfer_is_small(const gf_transfer *transfer)
            (transfer->host.count == 0 || gf_spans_flat(&transfer->host));
 }
 
-/* These two fill in `op->plan` and ready a download's pages: one as the transfer starts, and one
- * when the first of its staged chunks has been sent. */
-void gf_tuning_plan(gf_op *op);
-void gf_tuning_under_way(gf_op *op);
+/* Fills in `op->plan`, for staging in blocks of `block_size` if it has no staging of its own. */
+void gf_tuning_plan(gf_op *op, size_t block_size);
 
-/* The same all at once, for blocks that are not the context's. */
-void gf_tuning_plan_staged(gf_op *op, size_t block_size);
+/* Finds out, the first time, whether a download's pages are untouched, and plans for that. */
+void gf_tuning_look_at_pages(gf_op *op, size_t block_size);
 
-/* Hands a chunk's job to the workers, and wakes those that the transfer needs. */
+/* The bytes that the next chunk should have. */
+size_t gf_tuning_next_chunk(const gf_op *op);
+
+/* Fills in the job for a packed range of host spans, whose staging is at `packed`. */
+void gf_tuning_describe_job(const gf_op *op, gf_span_job *work, size_t start, size_t size,
+                            unsigned char *packed);
+
+/* Hands a job to the workers, and wakes those that the transfer needs. */
 void gf_tuning_post(gf_op *op, gf_job *job);
 
-/* The workers that a copy of this size can keep busy. */
-unsigned gf_tuning_workers(size_t size);
-
-/* Whether a download's destination is untouched pages. If so, it has asked for huge ones. */
-bool gf_tuning_ready_pages(const gf_op *op, void *host, size_t size);
-
-/* The bytes in the next chunk. */
-size_t gf_tuning_next_chunk(const gf_op *op);
+/* Copies a piece that is short enough for a thread that must soon step again. */
+bool gf_tuning_help_copy(void);
 
 #endif

@@ -118,6 +118,24 @@ TEST(an_upload_sends_what_a_download_ahead_of_it_will_bring)
     }
 }
 
+TEST(an_upload_over_several_downloads_does_not_wait_for_a_held_stream)
+{
+    need_attached_queue();
+    unsigned char *between = memset(new_host(3 * MIB), 0x30, 2 * MIB);
+    memset(between, 0, MIB);
+    ferry_buffer *first = new_buffer(MIB);
+    ferry_buffer *second = new_buffer(3 * MIB);
+    app->hold(0);
+    for (size_t i = 0; i < 3; i++) { /* the last writes over the first */
+        app->fill(0, first, 0, MIB, i == 0 ? 0x11 : 0x30);
+        download(between + i % 2 * 2 * MIB, first, 0, MIB, NULL);
+    }
+    upload(second, 0, between, MIB, NULL);
+    upload(second, MIB, between + MIB, 2 * MIB, NULL);
+    app->release(0);
+    assert_words(contents_of(incremented(second, 3 * MIB)), 0x30303031, 3 * MIB);
+}
+
 TEST(dependencies_that_the_stream_can_see_keep_a_transfer_in_its_order)
 {
     need_attached_queue();

@@ -205,7 +205,7 @@ TEST(each_slice_of_a_volume_moves)
 
 TEST(images_larger_than_the_frame_limit_move_in_bands)
 {
-    reopen((ferry_open_options){.frame_bytes = MIB});
+    reopen((ferry_open_options){.frame_bytes = MIB, .route = FERRY_ROUTE_STAGED});
     const ferry_image_info shapes[] = {
         {.format = FERRY_FORMAT_RGBA8, .width = 1001, .height = 703},
         {.format = FERRY_FORMAT_RGBA8, .width = 400, .height = 301, .depth = 5},
@@ -314,7 +314,9 @@ static void check_overdrawn_at_once(uint32_t side, const char *reason)
     unsigned char *first = new_pageable(size);
     unsigned char *second = new_pageable(size);
     app->paint(image, all, (uint8_t[]){255, 255, 255, 255});
-    ferry_ticket ticket = read_image(first, size, image, NULL);
+    ferry_ticket ticket = 0;
+    assert_ok(ferry_image_download(first, size, image, NULL, OPTIONS(.route = FERRY_ROUTE_STAGED),
+                                   &ticket));
     app->paint(image, all, (uint8_t[]){51, 51, 51, 51});
     ferry_ticket later = read_image(second, size, image, NULL);
     app->paint(image, all, (uint8_t[]){0, 0, 0, 0});

@@ -1,4 +1,5 @@
 /* What is particular to OpenCL. */
+#include "api/api.h"
 #include "backends/opencl/device.h"
 #include "rigs/opencl.h"
 #include "support/fixture.h"
@@ -140,4 +141,44 @@ TEST(small_pieces_are_gathered_by_a_kernel_once_it_is_built)
             assert_same(back + 3 * i, expected + 5 + 100 * i, 3);
         await(inside->base.has_kernels);
     }
+}
+
+TEST(an_image_upload_sends_what_the_queues_own_read_ahead_of_it_will_bring)
+{
+    if (!default_queue_is_inline())
+        skip_because("the default queue only follows its stream here");
+    const unsigned char *contents = new_random_host(MIB, 1);
+    ferry_buffer *buffer = new_buffer_holding(contents, MIB);
+    ferry_image *image =
+        new_image((ferry_image_info){.format = FERRY_FORMAT_RGBA8, .width = 512, .height = 512});
+    unsigned char *between = new_pageable(MIB);
+    unsigned char *back = new_pageable(MIB);
+    ferry_ticket ticket = 0;
+    app->hold(0);
+    CL(EnqueueReadBuffer, opencl_queues[0], ferry_opencl_buffer_handle(buffer), CL_FALSE, 0, MIB,
+       between, 0, NULL, NULL);
+    assert_ok(ferry_image_upload(image, NULL, between, MIB, NULL, NULL));
+    assert_ok(ferry_image_download(back, MIB, image, NULL, NULL, &ticket));
+    app->release(0);
+    assert_lands(ticket);
+    assert_same(back, contents, MIB);
+}
+
+TEST(a_download_to_a_buffers_own_host_memory_undoes_no_later_work)
+{
+    if (!default_queue_is_inline())
+        skip_because("the default queue only follows its stream here");
+    size_t size = 4 * MIB;
+    unsigned char *host = new_pageable(size);
+    cl_mem memory = clCreateBuffer(opencl_context, CL_MEM_USE_HOST_PTR, size, host, NULL);
+    ferry_buffer *buffer = NULL;
+    assert_ok(ferry_opencl_buffer_wrap(context, memory, &buffer));
+    CL(ReleaseMemObject, memory);
+    app->fill(0, buffer, 0, size, 1);
+    ferry_ticket ticket = download(host, buffer, 0, size, NULL);
+    app->fill(0, buffer, 0, size, 2);
+    assert_lands(ticket);
+    app->finish(0);
+    assert_all(contents_of(buffer), 2, size);
+    ferry_buffer_release(buffer);
 }

@@ -127,6 +127,7 @@ static void check_idle_context(size_t most_heap, const ferry_open_options *optio
     assert_int_equal(stats.submitted, stats.succeeded + stats.failed + stats.cancelled);
     assert_true(stats.staging_bytes <= options->staging_bytes);
     assert_true(stats.frame_bytes <= options->frame_bytes);
+    reclaim_kept_memory(); /* which a stand-in has on the heap */
     assert_settles(heap_bytes, most_heap + options->staging_bytes + options->frame_bytes,
                    "the heap of an open context");
 }

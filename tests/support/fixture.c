@@ -66,13 +66,18 @@ ferry_status attach_for_test(const ferry_open_options *options, ferry_context **
 {
     ferry_status status = app->attach(options, attached);
     if (status == FERRY_OK && strstr(mode, "+following"))
-        (*attached)->default_queue->is_attached = false;
+        (*attached)->default_queue->kind = GF_QUEUE_ORDERED;
     return status;
+}
+
+void reclaim_kept_memory(void)
+{
+    gf_resources_reclaim(context);
 }
 
 bool default_queue_is_inline(void)
 {
-    return context->default_queue->is_attached;
+    return context->default_queue->kind == GF_QUEUE_ATTACHED;
 }
 
 void reopen(ferry_open_options options)

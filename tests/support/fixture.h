@@ -34,6 +34,9 @@ static inline bool has_capability(uint64_t capability)
 ferry_status attach_for_test(const ferry_open_options *options, ferry_context **attached);
 bool default_queue_is_inline(void);
 
+/* Frees what the context has kept of released memory. */
+void reclaim_kept_memory(void);
+
 /* Replace the context, and free what was made in it. The second also restarts the rig. */
 void reopen(ferry_open_options options);
 void restart(void);

@@ -1,4 +1,4 @@
-#include "base/options.h"
+#include "api/api.h"
 #include "support/process.h"
 #include "support/test.h"
 

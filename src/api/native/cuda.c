@@ -1,4 +1,5 @@
 /* The functions of <gpuferry/cuda.h> that pass handles in and out. */
+#include "api/api.h"
 #include "backends/cuda/device.h"
 
 #include <gpuferry/cuda.h>
@@ -11,12 +12,12 @@ ferry_status ferry_cuda_attach(CUcontext cuda_context, CUstream stream,
     GF_TRY(gf_process_check());
     GF_TRY(gf_cuda_load());
     if (!cuda_context)
-        GF_TRY(GF_CU(CtxGetCurrent, &cuda_context));
+        GF_TRY(GF_CU_WITH(&gf_nvidia, CtxGetCurrent, &cuda_context));
     if (!cuda_context)
         return gf_fail(FERRY_ERROR_INVALID,
                        "this thread has no current CUDA context; call cudaSetDevice() first");
     gf_device *device = NULL;
-    GF_TRY(gf_cuda_device_attach(cuda_context, &device));
+    GF_TRY(gf_cuda_device_attach(&gf_nvidia, cuda_context, &device));
     return gf_context_create(device, gf_cuda_stream(stream), options, context);
 }
 
@@ -27,7 +28,7 @@ ferry_status ferry_cuda_queue_create(ferry_context *context, CUstream stream,
     *queue = NULL;
     gf_call call;
     GF_TRY(gf_call_begin(&call, context, &gf_cuda_backend));
-    ferry_status status = gf_queue_adopt(&call, gf_cuda_stream(stream), options, queue);
+    ferry_status status = gf_queue_create(&call, gf_cuda_stream(stream), options, queue);
     /* Two streams can have the copy engine, and a third needs the pump. */
     if (status == FERRY_OK && options && (options->flags & FERRY_QUEUE_INLINE) &&
         ++gf_cuda(call.device)->inline_queues == 3)
@@ -38,7 +39,7 @@ ferry_status ferry_cuda_queue_create(ferry_context *context, CUstream stream,
 static ferry_status wrap(gf_call *call, void *pointer, size_t size, ferry_buffer **buffer)
 {
     gf_cuda_range range;
-    GF_TRY(gf_cuda_find_range(pointer, &range));
+    GF_TRY(gf_cuda_find_range(gf_cu(call->device), pointer, &range));
     if (size > 0 && range.type != CU_MEMORYTYPE_DEVICE && !range.managed)
         return gf_fail(FERRY_ERROR_INVALID, "%p is not device memory", pointer);
     if (size > gf_cuda_range_left(&range, pointer))
@@ -79,4 +80,23 @@ CUcontext ferry_cuda_context_handle(ferry_context *context)
 void *ferry_cuda_buffer_handle(ferry_buffer *buffer)
 {
     return gf_buffer_memory(buffer, &gf_cuda_backend);
+}
+
+ferry_status ferry_cuda_image_wrap(ferry_context *context, CUarray array, ferry_image **image)
+{
+    GF_REQUIRE(image);
+    *image = NULL;
+    GF_REQUIRE(array);
+    gf_call call;
+    GF_TRY(gf_call_begin(&call, context, &gf_cuda_backend));
+    gf_texture *texture = NULL;
+    ferry_image_info info;
+    ferry_status status = gf_cuda_texture_wrap(call.device, array, &texture, &info);
+    return gf_call_end(&call,
+                       status == FERRY_OK ? gf_image_adopt(&call, texture, &info, image) : status);
+}
+
+CUarray ferry_cuda_image_handle(ferry_image *image, uint32_t level)
+{
+    return gf_cuda_texture_level(gf_image_texture(image, &gf_cuda_backend), level);
 }

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-static gf_mutex lock = GF_MUTEX_INIT; /* the list and its entries */
-static gf_mutex opening = GF_MUTEX_INIT;
+static gf_mutex lock = GF_MUTEX_INIT(GF_LOCK_LEAF); /* the list and its entries */
+static gf_mutex opening = GF_MUTEX_INIT(GF_LOCK_IMPLICIT_OPEN);
 static gf_implicit *all;
 
 static gf_implicit *find(CUcontext cuda_context, unsigned long long id)
@@ -36,21 +36,27 @@ static gf_implicit *take_stale(void)
 
 static ferry_status open_new(CUcontext cuda_context, unsigned long long id, gf_implicit **implicit)
 {
-    for (gf_implicit *stale = NULL; (stale = take_stale()); free(stale))
+    for (gf_implicit *stale = NULL; (stale = take_stale()); free(stale)) {
+        gf_queue_release(stale->legacy);
         ferry_close(stale->context);
+    }
 
     gf_implicit *created = malloc(sizeof *created);
     if (!created)
         return gf_out_of_memory("a context");
     *created = (gf_implicit){.cuda_context = cuda_context, .cuda_id = id, .users = 1};
     gf_device *device = NULL;
-    ferry_status status = gf_cuda_device_attach(cuda_context, &device);
+    ferry_status status = gf_cuda_device_attach(&gf_nvidia, cuda_context, &device);
     if (status == FERRY_OK) {
         created->ordinal = gf_cuda(device)->ordinal;
-        device->only_follows = true;
-        status = gf_context_create(device, gf_cuda_stream(NULL), NULL, &created->context);
+        status = gf_context_create(device, NULL, NULL, &created->context);
     }
+    gf_call call;
+    if (status == FERRY_OK && (status = gf_call_begin(&call, created->context, NULL)) == FERRY_OK)
+        status =
+            gf_call_end(&call, gf_own_queue_adopt(&call, gf_cuda_stream(NULL), &created->legacy));
     if (status != FERRY_OK) {
+        ferry_close(created->context);
         free(created);
         return status;
     }
@@ -64,11 +70,13 @@ static ferry_status open_new(CUcontext cuda_context, unsigned long long id, gf_i
 static ferry_status context_for(CUstream stream, const gf_cuda_range *range, CUcontext *context)
 {
     if (stream != CU_STREAM_LEGACY && stream != CU_STREAM_PER_THREAD)
-        return GF_CU(StreamGetCtx, stream, context);
-    GF_TRY(GF_CU(CtxGetCurrent, context));
+        return GF_CU_WITH(&gf_nvidia, StreamGetCtx, stream, context);
+    GF_TRY(GF_CU_WITH(&gf_nvidia, CtxGetCurrent, context));
     *context = *context ? *context : range->context;
     /* Never released, like the CUDA runtime's own reference. */
-    return *context ? FERRY_OK : GF_CU(DevicePrimaryCtxRetain, context, GF_MAX(range->ordinal, 0));
+    return *context
+               ? FERRY_OK
+               : GF_CU_WITH(&gf_nvidia, DevicePrimaryCtxRetain, context, GF_MAX(range->ordinal, 0));
 }
 
 ferry_status gf_implicit_acquire(CUstream stream, const gf_cuda_range *range,
@@ -77,7 +85,7 @@ ferry_status gf_implicit_acquire(CUstream stream, const gf_cuda_range *range,
     CUcontext context = NULL;
     unsigned long long id = 0;
     GF_TRY(context_for(stream, range, &context));
-    GF_TRY(GF_CU(CtxGetId, context, &id));
+    GF_TRY(GF_CU_WITH(&gf_nvidia, CtxGetId, context, &id));
     *implicit = find(context, id);
     if (*implicit)
         return FERRY_OK;

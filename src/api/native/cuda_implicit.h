@@ -2,10 +2,18 @@
 #ifndef GF_CUDA_IMPLICIT_H
 #define GF_CUDA_IMPLICIT_H
 
+#include "api/api.h"
 #include "backends/cuda/device.h"
 
 typedef struct gf_implicit {
-    ferry_context *context; /* its default queue follows the legacy stream */
+    ferry_context *context;
+    ferry_queue *legacy;
+    /* follows that stream for many threads, which each wait for their own copy */ /* its
+                                                                                      default
+                                                                                      queue
+                                                                                      follows
+                                                                                      the legacy
+                                                                                      stream */
     CUcontext cuda_context;
     unsigned long long cuda_id;
     CUdevice ordinal;

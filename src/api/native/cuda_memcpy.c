@@ -39,8 +39,8 @@ static ferry_status begin(request *copy)
         return gf_fail(FERRY_ERROR_INVALID, "the %s is NULL, for %zu bytes",
                        copy->dst ? "source" : "destination", copy->size);
     GF_TRY(gf_cuda_load());
-    GF_TRY(gf_cuda_find_range(copy->dst, &copy->to));
-    GF_TRY(gf_cuda_find_range(copy->src, &copy->from));
+    GF_TRY(gf_cuda_find_range(&gf_nvidia, copy->dst, &copy->to));
+    GF_TRY(gf_cuda_find_range(&gf_nvidia, copy->src, &copy->from));
     return gf_implicit_acquire(copy->stream, on_device(&copy->from) ? &copy->from : &copy->to,
                                &copy->implicit);
 }
@@ -63,8 +63,8 @@ static ferry_status enqueue_by_driver(const request *copy)
 {
     if (copy->size == 0)
         return FERRY_OK;
-    return GF_CU(MemcpyAsync, gf_cuda_address(copy->dst), gf_cuda_address(copy->src), copy->size,
-                 copy->stream);
+    return GF_CU_WITH(&gf_nvidia, MemcpyAsync, gf_cuda_address(copy->dst),
+                      gf_cuda_address(copy->src), copy->size, copy->stream);
 }
 
 static ferry_status copy_and_wait(const request *copy)
@@ -72,13 +72,15 @@ static ferry_status copy_and_wait(const request *copy)
     GF_TRY(gf_context_take_unseen(copy->implicit->context));
     if (is_ours(copy)) {
         ferry_ticket ticket = 0;
-        GF_TRY(submit(copy, NULL, &ticket));
+        GF_TRY(submit(copy, copy->implicit->legacy, &ticket));
         return ferry_wait(ticket, FERRY_FOREVER);
     }
     gf_call call;
     GF_TRY(gf_call_begin(&call, copy->implicit->context, &gf_cuda_backend));
     ferry_status status = enqueue_by_driver(copy);
-    return gf_call_end(&call, status == FERRY_OK ? GF_CU(StreamSynchronize, copy->stream) : status);
+    return gf_call_end(&call, status == FERRY_OK
+                                  ? GF_CU_WITH(&gf_nvidia, StreamSynchronize, copy->stream)
+                                  : status);
 }
 
 ferry_status ferry_cuda_memcpy(void *dst, const void *src, size_t size)
@@ -96,7 +98,7 @@ static ferry_status enqueue_staged(gf_call *call, const request *copy, ferry_tic
 {
     ferry_queue_options options = {.struct_size = sizeof options, .flags = FERRY_QUEUE_INLINE};
     ferry_queue *queue = NULL;
-    GF_TRY(gf_queue_adopt(call, (gf_stream *)copy->stream, &options, &queue));
+    GF_TRY(gf_queue_create(call, (gf_stream *)copy->stream, &options, &queue));
     ferry_status status = submit(copy, queue, ticket);
     ferry_queue_release(queue);
     return status;
@@ -108,7 +110,7 @@ static ferry_status enqueue(gf_call *call, const request *copy, ferry_ticket *ti
                     is_pageable(&copy->from, copy->src, copy->size);
     if (pageable && is_ours(copy))
         return enqueue_staged(call, copy, ticket);
-    ferry_status uncaptured = gf_cuda_refuse_capture(copy->stream);
+    ferry_status uncaptured = gf_cuda_refuse_capture(call->device, copy->stream);
     if (uncaptured != FERRY_OK && (pageable || uncaptured != FERRY_ERROR_UNSUPPORTED))
         return uncaptured;
     GF_TRY(enqueue_by_driver(copy));

@@ -1,4 +1,5 @@
 /* The functions of <gpuferry/d3d10.h> and <gpuferry/d3d11.h>. */
+#include "api/api.h"
 #include "backends/d3d11/device.h"
 
 #include <gpuferry/d3d10.h>

@@ -1,6 +1,6 @@
 /* The functions of <gpuferry/d3d12.h>. */
+#include "api/api.h"
 #include "backends/d3d12/device.h"
-#include "base/options.h"
 
 #include <gpuferry/d3d12.h>
 
@@ -25,7 +25,7 @@ ferry_status ferry_d3d12_queue_create(ferry_context *context, ID3D12CommandQueue
     gf_stream *stream = NULL;
     ferry_status status = gf_d3d12_stream_of(gf_d3d12(call.device), followed, &stream);
     if (status == FERRY_OK)
-        status = gf_queue_adopt(&call, stream, options, queue);
+        status = gf_queue_create(&call, stream, options, queue);
     return gf_call_end(&call, status);
 }
 

@@ -1,4 +1,5 @@
 /* The functions of <gpuferry/d3d9.h>. */
+#include "api/api.h"
 #include "backends/d3d9/device.h"
 
 #include <gpuferry/d3d9.h>

@@ -1,4 +1,5 @@
 /* The functions of <gpuferry/opencl.h> that pass handles in and out. */
+#include "api/api.h"
 #include "backends/opencl/device.h"
 
 #include <gpuferry/opencl.h>
@@ -38,7 +39,7 @@ static ferry_status create_queue(gf_call *call, cl_command_queue command_queue,
     GF_TRY(GF_CL_INFO(CommandQueue, command_queue, CL_QUEUE_CONTEXT, &owner));
     GF_TRY(check_owner(call, owner, "command queue"));
     GF_TRY(GF_CL(RetainCommandQueue, command_queue));
-    return gf_queue_adopt(call, (gf_stream *)command_queue, options, queue);
+    return gf_queue_create(call, (gf_stream *)command_queue, options, queue);
 }
 
 ferry_status ferry_opencl_queue_create(ferry_context *context, cl_command_queue command_queue,
@@ -52,7 +53,7 @@ ferry_status ferry_opencl_queue_create(ferry_context *context, cl_command_queue 
     return gf_call_end(&call, create_queue(&call, command_queue, options, queue));
 }
 
-ferry_status gf_opencl_check_wrappable(gf_call *call, cl_mem memory, cl_mem_object_type *type)
+static ferry_status check_wrappable(gf_call *call, cl_mem memory, cl_mem_object_type *type)
 {
     cl_context owner = NULL;
     cl_mem_flags flags = 0;
@@ -69,7 +70,7 @@ static ferry_status wrap(gf_call *call, cl_mem memory, ferry_buffer **buffer)
 {
     cl_mem_object_type type = 0;
     size_t size = 0;
-    GF_TRY(gf_opencl_check_wrappable(call, memory, &type));
+    GF_TRY(check_wrappable(call, memory, &type));
     if (type != CL_MEM_OBJECT_BUFFER)
         return gf_fail(FERRY_ERROR_INVALID, "the memory object is not a buffer: its type is 0x%x",
                        type);
@@ -123,4 +124,46 @@ cl_device_id ferry_opencl_device_handle(ferry_context *context)
 cl_mem ferry_opencl_buffer_handle(ferry_buffer *buffer)
 {
     return (cl_mem)gf_buffer_memory(buffer, &gf_opencl_backend);
+}
+
+static ferry_status wrap_image(gf_call *call, cl_mem memory, ferry_image **image)
+{
+    cl_mem_object_type type = 0;
+    GF_TRY(check_wrappable(call, memory, &type));
+    if (type == CL_MEM_OBJECT_BUFFER || type == CL_MEM_OBJECT_IMAGE1D_ARRAY)
+        return gf_fail(FERRY_ERROR_INVALID,
+                       "the memory object is a buffer or an array of 1D images");
+    cl_image_format format;
+    ferry_image_info info = {.struct_size = sizeof info};
+    const cl_image_info names[] = {CL_IMAGE_WIDTH, CL_IMAGE_HEIGHT, CL_IMAGE_DEPTH,
+                                   CL_IMAGE_ARRAY_SIZE};
+    uint32_t *sides[] = {&info.width, &info.height, &info.depth, &info.layers};
+    for (size_t i = 0; i < GF_COUNT(names); i++) {
+        size_t side = 0;
+        GF_TRY(GF_CL_INFO(Image, memory, names[i], &side));
+        *sides[i] = (uint32_t)side;
+    }
+    GF_TRY(GF_CL_INFO(Image, memory, CL_IMAGE_FORMAT, &format));
+    info.format = gf_opencl_format(format);
+    if (!info.format)
+        return gf_fail(FERRY_ERROR_UNSUPPORTED,
+                       "an image of order 0x%x and type 0x%x cannot be read",
+                       format.image_channel_order, format.image_channel_data_type);
+    GF_TRY(GF_CL(RetainMemObject, memory));
+    return gf_image_adopt(call, (gf_texture *)memory, &info, image);
+}
+
+ferry_status ferry_opencl_image_wrap(ferry_context *context, cl_mem memory, ferry_image **image)
+{
+    GF_REQUIRE(image);
+    *image = NULL;
+    GF_REQUIRE(memory);
+    gf_call call;
+    GF_TRY(gf_call_begin(&call, context, &gf_opencl_backend));
+    return gf_call_end(&call, wrap_image(&call, memory, image));
+}
+
+cl_mem ferry_opencl_image_handle(ferry_image *image)
+{
+    return (cl_mem)gf_image_texture(image, &gf_opencl_backend);
 }

@@ -1,6 +1,6 @@
 /* The functions of <gpuferry/opengl.h>. */
+#include "api/api.h"
 #include "backends/opengl/texture.h"
-#include "base/options.h"
 
 ferry_status ferry_opengl_attach(ferry_opengl_loader get_proc_address,
                                  const ferry_open_options *options, ferry_context **context)

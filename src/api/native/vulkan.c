@@ -1,7 +1,6 @@
 /* The functions of <gpuferry/vulkan.h>, which pass handles in and out. */
+#include "api/api.h"
 #include "backends/vulkan/images.h"
-
-#include "base/options.h"
 
 #include <stdlib.h>
 
@@ -49,7 +48,7 @@ ferry_status ferry_vulkan_queue_create(ferry_context *context, ferry_vulkan_queu
     gf_stream *stream = NULL;
     ferry_status status = gf_vulkan_stream_create(gf_vulkan(call.device), followed, &stream);
     if (status == FERRY_OK)
-        status = gf_queue_adopt(&call, stream, options, queue);
+        status = gf_queue_create(&call, stream, options, queue);
     return gf_call_end(&call, status);
 }
 

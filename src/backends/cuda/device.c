@@ -7,7 +7,7 @@ static ferry_status describe(size_t index, ferry_device_info *info)
 {
     GF_TRY(gf_cuda_load());
     int count = 0;
-    GF_TRY(GF_CU(DeviceGetCount, &count));
+    GF_TRY(GF_CU_WITH(&gf_nvidia, DeviceGetCount, &count));
     if (count == 0)
         return gf_fail(FERRY_ERROR_NO_DEVICE, "NVIDIA's driver lists no device");
     if (index >= (size_t)count)
@@ -15,10 +15,11 @@ static ferry_status describe(size_t index, ferry_device_info *info)
 
     CUdevice ordinal = 0;
     size_t memory = 0;
-    GF_TRY(GF_CU(DeviceGet, &ordinal, (int)index));
-    GF_TRY(GF_CU(DeviceGetName, info->name, sizeof info->name, ordinal));
-    GF_TRY(GF_CU(DeviceTotalMem, &memory, ordinal));
-    GF_TRY(GF_CU(DeviceGetPCIBusId, info->pci_address, sizeof info->pci_address, ordinal));
+    GF_TRY(GF_CU_WITH(&gf_nvidia, DeviceGet, &ordinal, (int)index));
+    GF_TRY(GF_CU_WITH(&gf_nvidia, DeviceGetName, info->name, sizeof info->name, ordinal));
+    GF_TRY(GF_CU_WITH(&gf_nvidia, DeviceTotalMem, &memory, ordinal));
+    GF_TRY(GF_CU_WITH(&gf_nvidia, DeviceGetPCIBusId, info->pci_address, sizeof info->pci_address,
+                      ordinal));
     for (char *digit = info->pci_address; *digit; digit++)
         *digit |= 'a' - 'A'; /* which leaves digits, ':' and '.' as they are */
     info->kind = FERRY_DEVICE_GPU;
@@ -30,7 +31,7 @@ static ferry_status describe(size_t index, ferry_device_info *info)
 bool gf_cuda_is_alive(const gf_cuda_device *device)
 {
     unsigned long long id = 0;
-    CUresult result = gf_cu.CtxGetId(device->context, &id);
+    CUresult result = gf_cu(device)->CtxGetId(device->context, &id);
     if (result == CUDA_SUCCESS)
         return id == device->context_id;
     return result != CUDA_ERROR_CONTEXT_IS_DESTROYED && result != CUDA_ERROR_INVALID_CONTEXT &&
@@ -43,25 +44,24 @@ static ferry_status enter(gf_device *base, gf_scope *scope)
     if (!gf_cuda_is_alive(device))
         return gf_fail(FERRY_ERROR_DEVICE_LOST, "its CUDA context has been reset or destroyed");
     CUcontext current = NULL;
-    GF_TRY(GF_CU(CtxGetCurrent, &current));
+    GF_TRY(GF_CU(device, CtxGetCurrent, &current));
     scope->pointer = current == device->context ? NULL : device->context;
     if (scope->pointer)
-        GF_TRY(GF_CU(CtxPushCurrent, device->context));
+        GF_TRY(GF_CU(device, CtxPushCurrent, device->context));
     /* Otherwise our calls would spoil a graph that any other thread is capturing. */
     CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    gf_cu.ThreadExchangeStreamCaptureMode(&mode);
+    gf_cu(device)->ThreadExchangeStreamCaptureMode(&mode);
     scope->number = (int)mode;
     return FERRY_OK;
 }
 
 static void leave(gf_device *device, const gf_scope *scope)
 {
-    (void)device;
     CUstreamCaptureMode mode = (CUstreamCaptureMode)scope->number;
-    gf_cu.ThreadExchangeStreamCaptureMode(&mode);
+    gf_cu(device)->ThreadExchangeStreamCaptureMode(&mode);
     CUcontext popped = NULL;
     if (scope->pointer)
-        gf_cu.CtxPopCurrent(&popped);
+        gf_cu(device)->CtxPopCurrent(&popped);
 }
 
 static void close_device(gf_device *base)
@@ -70,7 +70,7 @@ static void close_device(gf_device *base)
     CUstream streams[] = {device->lanes[0].stream, device->lanes[1].stream, device->blocking_lane};
     for (size_t i = 0; i < GF_COUNT(streams); i++) {
         if (streams[i] && gf_cuda_is_alive(device))
-            gf_cu.StreamDestroy(streams[i]);
+            gf_cu(device)->StreamDestroy(streams[i]);
     }
     gf_cuda_fences_destroy(device);
     gf_scope scope;
@@ -82,7 +82,7 @@ static void close_device(gf_device *base)
     if (entered)
         leave(base, &scope);
     if (device->retains_primary)
-        gf_cu.DevicePrimaryCtxRelease(device->ordinal);
+        gf_cu(device)->DevicePrimaryCtxRelease(device->ordinal);
     gf_mutex_destroy(&device->fence_lock);
     gf_mutex_destroy(&device->kernels.loading);
     free(device);
@@ -90,11 +90,11 @@ static void close_device(gf_device *base)
 
 static ferry_status set_up_entered(gf_cuda_device *device)
 {
-    GF_TRY(GF_CU(CtxGetDevice, &device->ordinal));
+    GF_TRY(GF_CU(device, CtxGetDevice, &device->ordinal));
     GF_TRY(gf_device_identify(&device->base, (size_t)device->ordinal));
-    GF_TRY(GF_CU(StreamCreate, &device->lanes[GF_UPLOAD].stream, CU_STREAM_NON_BLOCKING));
-    GF_TRY(GF_CU(StreamCreate, &device->lanes[GF_DOWNLOAD].stream, CU_STREAM_NON_BLOCKING));
-    GF_TRY(GF_CU(StreamCreate, &device->blocking_lane, CU_STREAM_NON_BLOCKING));
+    GF_TRY(GF_CU(device, StreamCreate, &device->lanes[GF_UPLOAD].stream, CU_STREAM_NON_BLOCKING));
+    GF_TRY(GF_CU(device, StreamCreate, &device->lanes[GF_DOWNLOAD].stream, CU_STREAM_NON_BLOCKING));
+    GF_TRY(GF_CU(device, StreamCreate, &device->blocking_lane, CU_STREAM_NON_BLOCKING));
     device->marks =
         (gf_pinned){.use = GF_PINNED_ALLOCATION, .size = GF_CUDA_MARKS * sizeof(uint32_t)};
     if (gf_cuda_pinned_create(&device->base, &device->marks) != FERRY_OK)
@@ -105,14 +105,15 @@ static ferry_status set_up_entered(gf_cuda_device *device)
 static ferry_status set_up(gf_cuda_device *device)
 {
     gf_scope scope;
-    GF_TRY(GF_CU(CtxGetId, device->context, &device->context_id));
+    GF_TRY(GF_CU(device, CtxGetId, device->context, &device->context_id));
     GF_TRY(enter(&device->base, &scope));
     ferry_status status = set_up_entered(device);
     leave(&device->base, &scope);
     return status;
 }
 
-ferry_status gf_cuda_device_attach(CUcontext context, gf_device **device)
+ferry_status gf_cuda_device_attach(const gf_cuda_driver *driver, CUcontext context,
+                                   gf_device **device)
 {
     gf_cuda_device *created = calloc(1, sizeof *created);
     if (!created)
@@ -123,9 +124,10 @@ ferry_status gf_cuda_device_attach(CUcontext context, gf_device **device)
     created->base.takes_mixed_stores = true;
     created->base.frees_stall = true;
     created->base.numa_node = -1;
+    created->driver = driver;
     created->context = context;
-    gf_mutex_init(&created->fence_lock);
-    gf_mutex_init(&created->kernels.loading);
+    gf_mutex_init(&created->fence_lock, GF_LOCK_BACKEND_JOBS);
+    gf_mutex_init(&created->kernels.loading, GF_LOCK_BACKEND_SETUP);
     ferry_status status = set_up(created);
     if (status == FERRY_OK)
         *device = &created->base;
@@ -138,14 +140,14 @@ static ferry_status open_device(size_t index, gf_device **device)
 {
     CUdevice ordinal = 0;
     CUcontext context = NULL;
-    GF_TRY(GF_CU(DeviceGet, &ordinal, (int)index));
+    GF_TRY(GF_CU_WITH(&gf_nvidia, DeviceGet, &ordinal, (int)index));
     unsigned flags = 0;
     int was_active = 0;
-    GF_TRY(GF_CU(DevicePrimaryCtxGetState, ordinal, &flags, &was_active));
-    GF_TRY(GF_CU(DevicePrimaryCtxRetain, &context, ordinal));
-    ferry_status status = gf_cuda_device_attach(context, device);
+    GF_TRY(GF_CU_WITH(&gf_nvidia, DevicePrimaryCtxGetState, ordinal, &flags, &was_active));
+    GF_TRY(GF_CU_WITH(&gf_nvidia, DevicePrimaryCtxRetain, &context, ordinal));
+    ferry_status status = gf_cuda_device_attach(&gf_nvidia, context, device);
     if (status != FERRY_OK) {
-        gf_cu.DevicePrimaryCtxRelease(ordinal);
+        gf_nvidia.DevicePrimaryCtxRelease(ordinal);
         return status;
     }
     gf_cuda(*device)->retains_primary = true;
@@ -175,10 +177,9 @@ const gf_backend gf_cuda_backend = {
     .copy_blocking = gf_cuda_copy_blocking,
     .drain = gf_cuda_drain,
     .fence_poll = gf_cuda_fence_poll,
-    .fence_had_passed = gf_cuda_fence_had_passed,
     .fence_release = gf_cuda_fence_release,
     .follow = gf_cuda_follow,
-    .prepare_gather = gf_cuda_prepare_kernels,
+    .load_kernels = gf_cuda_prepare_kernels,
     .streams = &gf_cuda_streams,
     .images = &gf_cuda_images,
     .shares = &gf_cuda_shares,

@@ -36,6 +36,7 @@ typedef struct gf_cuda_kernels {
 
 typedef struct gf_cuda_device {
     gf_device base;
+    const gf_cuda_driver *driver;
     CUdevice ordinal;
     CUcontext context;
     unsigned long long context_id; /* a reset keeps the handle and changes this */
@@ -65,6 +66,13 @@ static inline gf_cuda_device *gf_cuda(gf_device *device)
     return (gf_cuda_device *)device;
 }
 
+/* The functions of a gf_device or a gf_cuda_device, and a checked call of one. */
+static inline const gf_cuda_driver *gf_cu(const void *device)
+{
+    return ((const gf_cuda_device *)device)->driver;
+}
+#define GF_CU(device, ...) GF_CU_WITH(gf_cu(device), __VA_ARGS__)
+
 static inline gf_stream *gf_cuda_stream(CUstream stream)
 {
     return (gf_stream *)(stream ? stream : CU_STREAM_LEGACY);
@@ -78,7 +86,8 @@ static inline CUdeviceptr gf_cuda_mapped(const gf_pinned *pinned, size_t offset)
 
 /* ---- device.c ---- */
 
-ferry_status gf_cuda_device_attach(CUcontext context, gf_device **device);
+ferry_status gf_cuda_device_attach(const gf_cuda_driver *driver, CUcontext context,
+                                   gf_device **device);
 
 /* False once the application has destroyed or reset the context, and with it all our handles. */
 bool gf_cuda_is_alive(const gf_cuda_device *device);
@@ -94,17 +103,16 @@ ferry_status gf_cuda_classify(gf_device *device, const void *host, size_t size, 
 /* ---- fence.c ---- */
 
 ferry_status gf_cuda_fence_record(gf_device *device, CUstream stream, gf_fence **fence);
-/* The same, for a fence that gf_cuda_fence_had_passed() knows. */
+/* The same, for a fence that can still tell after a reset whether it had passed. */
 ferry_status gf_cuda_fence_record_durably(gf_device *device, CUstream stream, gf_fence **fence);
-bool gf_cuda_fence_had_passed(gf_device *device, gf_fence *fence);
 /* These two go before and after a copy. */
-ferry_status gf_cuda_lane_begin(gf_cuda_lane *lane);
+ferry_status gf_cuda_lane_begin(gf_device *device, gf_cuda_lane *lane);
 ferry_status gf_cuda_lane_end(gf_device *device, gf_cuda_lane *lane, gf_fence **fence);
 ferry_status gf_cuda_fence_borrow(CUevent event, gf_fence **fence);
 ferry_status gf_cuda_fence_poll(gf_device *device, gf_fence *fence);
 void gf_cuda_fence_release(gf_device *device, gf_fence *fence);
 void gf_cuda_fences_destroy(gf_cuda_device *device);
-ferry_status gf_cuda_refuse_capture(CUstream stream);
+ferry_status gf_cuda_refuse_capture(gf_device *device, CUstream stream);
 ferry_status gf_cuda_follow(gf_device *device, gf_stream *stream, gf_fence **fence);
 
 /* ---- kernels.c ---- */
@@ -117,12 +125,18 @@ ferry_status gf_cuda_gather(gf_cuda_device *device, const gf_copy *copy, CUstrea
 ferry_status gf_cuda_pump(gf_device *device, gf_stream *stream, const gf_handshake *handshake,
                           const gf_copy *copy);
 
+/* ---- images.c ---- */
+
+ferry_status gf_cuda_texture_wrap(gf_device *device, CUarray array, gf_texture **texture,
+                                  ferry_image_info *shape);
+CUarray gf_cuda_texture_level(const gf_texture *texture, uint32_t level); /* or NULL */
+
 /* ---- copy.c ---- */
 
 /* By the copy engine, a run at a time. */
-ferry_status gf_cuda_copy_runs(const gf_copy *copy, CUstream stream);
+ferry_status gf_cuda_copy_runs(gf_device *device, const gf_copy *copy, CUstream stream);
 /* One run, with host memory of any kind. */
-ferry_status gf_cuda_copy_any(const gf_copy *copy, CUstream stream);
+ferry_status gf_cuda_copy_any(gf_device *device, const gf_copy *copy, CUstream stream);
 ferry_status gf_cuda_copy(gf_device *device, const gf_copy *copy, gf_fence **fence);
 ferry_status gf_cuda_copy_blocking(gf_device *device, const gf_copy *copy);
 ferry_status gf_cuda_drain(gf_device *device);

@@ -2,7 +2,7 @@
 
 #include "base/once.h"
 
-gf_cuda_driver gf_cu;
+gf_cuda_driver gf_nvidia;
 
 static ferry_status load(void)
 {
@@ -10,13 +10,13 @@ static ferry_status load(void)
     if (!library)
         return gf_fail(FERRY_ERROR_NO_DEVICE, "NVIDIA's driver is not installed (%s)",
                        gf_library_error());
-#define LOAD(name, suffix, parameters)                                                   \
-    gf_cu.name = (__typeof__(gf_cu.name))gf_library_symbol(library, "cu" #name #suffix); \
-    if (!gf_cu.name)                                                                     \
-        return gf_fail(FERRY_ERROR_NO_DEVICE,                                            \
+#define LOAD(name, suffix, parameters)                                                           \
+    gf_nvidia.name = (__typeof__(gf_nvidia.name))gf_library_symbol(library, "cu" #name #suffix); \
+    if (!gf_nvidia.name)                                                                         \
+        return gf_fail(FERRY_ERROR_NO_DEVICE,                                                    \
                        "NVIDIA's driver has no cu" #name "; version 525 or later is needed");
     GF_CUDA_FUNCTIONS(LOAD)
-    return GF_CU(Init, 0) == FERRY_OK ? FERRY_OK : FERRY_ERROR_NO_DEVICE;
+    return GF_CU_WITH(&gf_nvidia, Init, 0) == FERRY_OK ? FERRY_OK : FERRY_ERROR_NO_DEVICE;
 }
 
 ferry_status gf_cuda_load(void)
@@ -42,7 +42,7 @@ static bool is_fatal(CUresult result)
     }
 }
 
-ferry_status gf_cuda_check(CUresult result, const char *function)
+ferry_status gf_cuda_check(const gf_cuda_driver *driver, CUresult result, const char *function)
 {
     if (result == CUDA_SUCCESS)
         return FERRY_OK;
@@ -50,8 +50,8 @@ ferry_status gf_cuda_check(CUresult result, const char *function)
         return FERRY_PENDING;
     const char *name = NULL;
     const char *meaning = NULL;
-    gf_cu.GetErrorName(result, &name);
-    gf_cu.GetErrorString(result, &meaning);
+    driver->GetErrorName(result, &name);
+    driver->GetErrorString(result, &meaning);
     gf_set_error("%s failed with %s (%u): %s", function, name ? name : "an unknown error", result,
                  meaning ? meaning : "no description");
     if (result == CUDA_ERROR_OUT_OF_MEMORY)
@@ -59,7 +59,8 @@ ferry_status gf_cuda_check(CUresult result, const char *function)
     return is_fatal(result) ? FERRY_ERROR_DEVICE_LOST : FERRY_ERROR_DRIVER;
 }
 
-ferry_status gf_cuda_find_range(const void *pointer, gf_cuda_range *range)
+ferry_status gf_cuda_find_range(const gf_cuda_driver *driver, const void *pointer,
+                                gf_cuda_range *range)
 {
     CUpointer_attribute attributes[] = {
         CU_POINTER_ATTRIBUTE_MEMORY_TYPE,      CU_POINTER_ATTRIBUTE_IS_MANAGED,
@@ -69,6 +70,6 @@ ferry_status gf_cuda_find_range(const void *pointer, gf_cuda_range *range)
     void *values[] = {&range->type,    &range->managed, &range->ordinal,
                       &range->context, &range->start,   &range->size};
     *range = (gf_cuda_range){0};
-    return GF_CU(PointerGetAttributes, GF_COUNT(attributes), attributes, values,
-                 gf_cuda_address(pointer));
+    return GF_CU_WITH(driver, PointerGetAttributes, GF_COUNT(attributes), attributes, values,
+                      gf_cuda_address(pointer));
 }

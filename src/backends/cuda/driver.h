@@ -13,14 +13,14 @@ typedef struct gf_cuda_driver {
     GF_CUDA_FUNCTIONS(GF_CUDA_MEMBER)
 } gf_cuda_driver;
 
-/* Usable once gf_cuda_load() has succeeded. */
-extern gf_cuda_driver gf_cu;
+/* Usable once gf_cuda_load() has succeeded. Code that has a device uses that one's table. */
+extern gf_cuda_driver gf_nvidia;
 
 ferry_status gf_cuda_load(void);
 
 /* Turns a result into a status, and a failure into ferry_last_error(). */
-ferry_status gf_cuda_check(CUresult result, const char *function);
-#define GF_CU(name, ...) gf_cuda_check(gf_cu.name(__VA_ARGS__), "cu" #name)
+ferry_status gf_cuda_check(const gf_cuda_driver *driver, CUresult result, const char *function);
+#define GF_CU_WITH(driver, name, ...) gf_cuda_check(driver, (driver)->name(__VA_ARGS__), "cu" #name)
 
 static inline CUdeviceptr gf_cuda_address(const void *pointer)
 {
@@ -37,7 +37,8 @@ typedef struct gf_cuda_range {
     size_t size;
 } gf_cuda_range;
 
-ferry_status gf_cuda_find_range(const void *pointer, gf_cuda_range *range);
+ferry_status gf_cuda_find_range(const gf_cuda_driver *driver, const void *pointer,
+                                gf_cuda_range *range);
 
 /* The bytes from `pointer` to the end of its range. */
 static inline size_t gf_cuda_range_left(const gf_cuda_range *range, const void *pointer)

@@ -7,7 +7,7 @@
 static void destroy(gf_cuda_device *device, gf_fence *fence)
 {
     if (!fence->borrowed && gf_cuda_is_alive(device))
-        gf_cu.EventDestroy(fence->event);
+        gf_cu(device)->EventDestroy(fence->event);
     free(fence);
 }
 
@@ -28,7 +28,7 @@ static ferry_status take(gf_cuda_device *device, gf_fence **fence)
     *fence = calloc(1, sizeof **fence);
     if (!*fence)
         return gf_out_of_memory("an event");
-    ferry_status status = GF_CU(EventCreate, &(*fence)->event, CU_EVENT_DISABLE_TIMING);
+    ferry_status status = GF_CU(device, EventCreate, &(*fence)->event, CU_EVENT_DISABLE_TIMING);
     if (status != FERRY_OK)
         free(*fence);
     return status;
@@ -38,7 +38,7 @@ ferry_status gf_cuda_fence_record(gf_device *device, CUstream stream, gf_fence *
 {
     gf_fence *taken = NULL;
     GF_TRY(take(gf_cuda(device), &taken));
-    ferry_status status = GF_CU(EventRecord, taken->event, stream);
+    ferry_status status = GF_CU(device, EventRecord, taken->event, stream);
     if (status == FERRY_OK)
         *fence = taken;
     else
@@ -60,13 +60,13 @@ ferry_status gf_cuda_fence_record_durably(gf_device *base, CUstream stream, gf_f
     write.writeValue.operation = CU_STREAM_MEM_OP_WRITE_VALUE_32;
     write.writeValue.address = gf_cuda_mapped(&device->marks, place_of(mark));
     write.writeValue.value = mark;
-    bool marked = mark && gf_cu.StreamBatchMemOp(stream, 1, &write, 0) == CUDA_SUCCESS;
+    bool marked = mark && gf_cu(device)->StreamBatchMemOp(stream, 1, &write, 0) == CUDA_SUCCESS;
     GF_TRY(gf_cuda_fence_record(base, stream, fence));
     (*fence)->mark = marked ? mark : 0;
     return FERRY_OK;
 }
 
-bool gf_cuda_fence_had_passed(gf_device *device, gf_fence *fence)
+static bool had_passed(gf_device *device, gf_fence *fence)
 {
     const unsigned char *marks = gf_cuda(device)->marks.host;
     return fence->mark && *(_Atomic uint32_t *)(marks + place_of(fence->mark)) == fence->mark;
@@ -78,10 +78,10 @@ static void detach(gf_fence *fence)
     fence->last_of = NULL;
 }
 
-ferry_status gf_cuda_lane_begin(gf_cuda_lane *lane)
+ferry_status gf_cuda_lane_begin(gf_device *device, gf_cuda_lane *lane)
 {
     if (lane->last) {
-        GF_TRY(GF_CU(EventRecord, lane->last->event, lane->stream));
+        GF_TRY(GF_CU(device, EventRecord, lane->last->event, lane->stream));
         detach(lane->last);
     }
     return FERRY_OK;
@@ -106,9 +106,13 @@ ferry_status gf_cuda_fence_borrow(CUevent event, gf_fence **fence)
 
 ferry_status gf_cuda_fence_poll(gf_device *device, gf_fence *fence)
 {
-    (void)device;
-    return fence->last_of ? GF_CU(StreamQuery, fence->last_of->stream)
-                          : GF_CU(EventQuery, fence->event);
+    if (fence->last_of)
+        return GF_CU(device, StreamQuery, fence->last_of->stream);
+    ferry_status status =
+        gf_cuda_is_alive(gf_cuda(device))
+            ? GF_CU(device, EventQuery, fence->event)
+            : gf_fail(FERRY_ERROR_DEVICE_LOST, "its CUDA context has been reset or destroyed");
+    return status == FERRY_ERROR_DEVICE_LOST && had_passed(device, fence) ? FERRY_OK : status;
 }
 
 void gf_cuda_fence_release(gf_device *base, gf_fence *fence)
@@ -137,20 +141,20 @@ void gf_cuda_fences_destroy(gf_cuda_device *device)
     }
 }
 
-ferry_status gf_cuda_refuse_capture(CUstream stream)
+ferry_status gf_cuda_refuse_capture(gf_device *device, CUstream stream)
 {
     CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
-    CUresult result = gf_cu.StreamIsCapturing(stream, &capture);
+    CUresult result = gf_cu(device)->StreamIsCapturing(stream, &capture);
     if (result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT || capture != CU_STREAM_CAPTURE_STATUS_NONE)
         return gf_fail(FERRY_ERROR_UNSUPPORTED,
                        "the stream is capturing a graph, and a graph cannot replay this transfer");
-    return gf_cuda_check(result, "cuStreamIsCapturing");
+    return gf_cuda_check(gf_cu(device), result, "cuStreamIsCapturing");
 }
 
 ferry_status gf_cuda_follow(gf_device *device, gf_stream *stream, gf_fence **fence)
 {
-    GF_TRY(gf_cuda_refuse_capture((CUstream)stream));
+    GF_TRY(gf_cuda_refuse_capture(device, (CUstream)stream));
     /* Asking costs a tenth of an event's round trip. */
-    ferry_status status = GF_CU(StreamQuery, (CUstream)stream);
+    ferry_status status = GF_CU(device, StreamQuery, (CUstream)stream);
     return status == FERRY_PENDING ? gf_cuda_fence_record(device, (CUstream)stream, fence) : status;
 }

@@ -1,8 +1,6 @@
 /* CUDA arrays as images. */
 #include "backends/cuda/device.h"
 
-#include <gpuferry/cuda.h>
-
 #include <stdlib.h>
 
 struct gf_texture {
@@ -49,20 +47,21 @@ static void destroy(gf_device *device, gf_texture *texture)
 {
     bool ours = !texture->wrapped && gf_cuda_is_alive(gf_cuda(device));
     if (ours && texture->mipmapped)
-        gf_cu.MipmappedArrayDestroy(texture->mipmapped);
+        gf_cu(device)->MipmappedArrayDestroy(texture->mipmapped);
     else if (ours && texture->levels[0])
-        gf_cu.ArrayDestroy(texture->levels[0]);
+        gf_cu(device)->ArrayDestroy(texture->levels[0]);
     free(texture);
 }
 
-static ferry_status allocate(gf_texture *texture, const CUDA_ARRAY3D_DESCRIPTOR *array,
-                             uint32_t levels)
+static ferry_status allocate(gf_device *device, gf_texture *texture,
+                             const CUDA_ARRAY3D_DESCRIPTOR *array, uint32_t levels)
 {
     if (levels <= 1)
-        return GF_CU(Array3DCreate, texture->levels, array);
-    GF_TRY(GF_CU(MipmappedArrayCreate, &texture->mipmapped, array, levels));
+        return GF_CU(device, Array3DCreate, texture->levels, array);
+    GF_TRY(GF_CU(device, MipmappedArrayCreate, &texture->mipmapped, array, levels));
     for (uint32_t level = 0; level < levels; level++)
-        GF_TRY(GF_CU(MipmappedArrayGetLevel, &texture->levels[level], texture->mipmapped, level));
+        GF_TRY(GF_CU(device, MipmappedArrayGetLevel, &texture->levels[level], texture->mipmapped,
+                     level));
     return FERRY_OK;
 }
 
@@ -73,7 +72,7 @@ static ferry_status create(gf_device *device, const ferry_image_info *info, gf_t
     gf_texture *created = calloc(1, sizeof *created);
     if (!created)
         return gf_out_of_memory("an image");
-    ferry_status status = allocate(created, &array, info->levels);
+    ferry_status status = allocate(device, created, &array, info->levels);
     if (status == FERRY_OK)
         *texture = created;
     else
@@ -101,11 +100,11 @@ static ferry_status enqueue(gf_device *device, const gf_image_access *access,
                             const CUDA_MEMCPY3D *copy, gf_fence **fence)
 {
     CUstream stream = access->stream ? (CUstream)access->stream : gf_cuda(device)->blocking_lane;
-    GF_TRY(gf_cuda_refuse_capture(stream));
-    GF_TRY(GF_CU(Memcpy3DAsync, copy, stream));
+    GF_TRY(gf_cuda_refuse_capture(device, stream));
+    GF_TRY(GF_CU(device, Memcpy3DAsync, copy, stream));
     ferry_status status = gf_cuda_fence_record(device, stream, fence);
     if (status != FERRY_OK)
-        gf_cu.StreamSynchronize(stream);
+        gf_cu(device)->StreamSynchronize(stream);
     return status;
 }
 
@@ -138,10 +137,11 @@ static ferry_status snapshot(gf_device *device, const gf_image_access *access, g
 const gf_image_table gf_cuda_images = {
     .create = create, .destroy = destroy, .copy = copy_frame, .snapshot = snapshot};
 
-static ferry_status wrap(gf_call *call, CUarray array, ferry_image **image)
+ferry_status gf_cuda_texture_wrap(gf_device *device, CUarray array, gf_texture **texture,
+                                  ferry_image_info *shape)
 {
     CUDA_ARRAY3D_DESCRIPTOR found;
-    GF_TRY(GF_CU(Array3DGetDescriptor, &found, array));
+    GF_TRY(GF_CU(device, Array3DGetDescriptor, &found, array));
     bool layered = found.Flags & (CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_CUBEMAP);
     ferry_image_info info = {.struct_size = sizeof info,
                              .width = (uint32_t)found.Width,
@@ -155,25 +155,15 @@ static ferry_status wrap(gf_call *call, CUarray array, ferry_image **image)
         return gf_fail(FERRY_ERROR_UNSUPPORTED,
                        "an array of %u channels of format 0x%x cannot be read", found.NumChannels,
                        found.Format);
-    gf_texture *texture = malloc(sizeof *texture);
-    if (!texture)
+    *texture = malloc(sizeof **texture);
+    if (!*texture)
         return gf_out_of_memory("an image");
-    *texture = (gf_texture){.wrapped = true, .levels = {array}};
-    return gf_image_adopt(call, texture, &info, image);
+    **texture = (gf_texture){.wrapped = true, .levels = {array}};
+    *shape = info;
+    return FERRY_OK;
 }
 
-ferry_status ferry_cuda_image_wrap(ferry_context *context, CUarray array, ferry_image **image)
+CUarray gf_cuda_texture_level(const gf_texture *texture, uint32_t level)
 {
-    GF_REQUIRE(image);
-    *image = NULL;
-    GF_REQUIRE(array);
-    gf_call call;
-    GF_TRY(gf_call_begin(&call, context, &gf_cuda_backend));
-    return gf_call_end(&call, wrap(&call, array, image));
-}
-
-CUarray ferry_cuda_image_handle(ferry_image *image, uint32_t level)
-{
-    const gf_texture *texture = gf_image_texture(image, &gf_cuda_backend);
     return texture && level < GF_COUNT(texture->levels) ? texture->levels[level] : NULL;
 }

@@ -17,15 +17,15 @@ static ferry_status load(gf_cuda_device *device)
     gf_cuda_kernels *kernels = &device->kernels;
     size_t bytes = GF_MAX_CHANNELS * sizeof(gf_pump_state);
     if (!kernels->module)
-        GF_TRY(GF_CU(ModuleLoadData, &kernels->module, gf_cuda_ptx));
+        GF_TRY(GF_CU(device, ModuleLoadData, &kernels->module, gf_cuda_ptx));
     /* With lazy loading, this is what keeps the first launch from waiting for the device. */
-    GF_TRY(GF_CU(ModuleGetFunction, &kernels->gather, kernels->module, "gf_gather"));
-    GF_TRY(GF_CU(ModuleGetFunction, &kernels->pump, kernels->module, "gf_pump"));
-    GF_TRY(GF_CU(ModuleGetFunction, &kernels->probe, kernels->module, "gf_probe"));
+    GF_TRY(GF_CU(device, ModuleGetFunction, &kernels->gather, kernels->module, "gf_gather"));
+    GF_TRY(GF_CU(device, ModuleGetFunction, &kernels->pump, kernels->module, "gf_pump"));
+    GF_TRY(GF_CU(device, ModuleGetFunction, &kernels->probe, kernels->module, "gf_probe"));
     if (!kernels->pump_states)
-        GF_TRY(GF_CU(MemAlloc, &kernels->pump_states, bytes));
-    GF_TRY(GF_CU(MemsetD8Async, kernels->pump_states, 0, bytes, device->blocking_lane));
-    return GF_CU(StreamSynchronize, device->blocking_lane);
+        GF_TRY(GF_CU(device, MemAlloc, &kernels->pump_states, bytes));
+    GF_TRY(GF_CU(device, MemsetD8Async, kernels->pump_states, 0, bytes, device->blocking_lane));
+    return GF_CU(device, StreamSynchronize, device->blocking_lane);
 }
 
 ferry_status gf_cuda_kernels_load(gf_cuda_device *device)
@@ -48,9 +48,9 @@ void gf_cuda_prepare_kernels(gf_device *device)
 void gf_cuda_kernels_unload(gf_cuda_device *device)
 {
     if (device->kernels.pump_states)
-        gf_cu.MemFree(device->kernels.pump_states);
+        gf_cu(device)->MemFree(device->kernels.pump_states);
     if (device->kernels.module)
-        gf_cu.ModuleUnload(device->kernels.module);
+        gf_cu(device)->ModuleUnload(device->kernels.module);
 }
 
 /* Returns the bytes in the runs. */
@@ -66,12 +66,12 @@ static size_t set_runs(gf_kernel_parameters *parameters, const gf_device_run *ru
     return size;
 }
 
-static ferry_status launch(CUfunction kernel, size_t blocks, unsigned threads, CUstream stream,
-                           gf_kernel_parameters *parameters)
+static ferry_status launch(gf_device *device, CUfunction kernel, size_t blocks, unsigned threads,
+                           CUstream stream, gf_kernel_parameters *parameters)
 {
     void *arguments[] = {parameters};
-    return GF_CU(LaunchKernel, kernel, (unsigned)blocks, 1, 1, threads, 1, 1, 0, stream, arguments,
-                 NULL);
+    return GF_CU(device, LaunchKernel, kernel, (unsigned)blocks, 1, 1, threads, 1, 1, 0, stream,
+                 arguments, NULL);
 }
 
 ferry_status gf_cuda_gather(gf_cuda_device *device, const gf_copy *copy, CUstream stream)
@@ -82,7 +82,8 @@ ferry_status gf_cuda_gather(gf_cuda_device *device, const gf_copy *copy, CUstrea
         size_t size = set_runs(&parameters, copy->runs + done,
                                GF_MIN(copy->run_count - done, GF_KERNEL_RUNS));
         size_t blocks = GF_MIN(size / 16 / GATHER_THREADS + 1, MOST_GATHER_BLOCKS);
-        GF_TRY(launch(device->kernels.gather, blocks, GATHER_THREADS, stream, &parameters));
+        GF_TRY(launch(&device->base, device->kernels.gather, blocks, GATHER_THREADS, stream,
+                      &parameters));
         parameters.packed += size;
     }
     return FERRY_OK;
@@ -93,7 +94,7 @@ ferry_status gf_cuda_pump(gf_device *base, gf_stream *stream, const gf_handshake
 {
     gf_cuda_device *device = gf_cuda(base);
     gf_kernel_parameters parameters = {
-        .packed = gf_cuda_mapped(handshake->memory, handshake->ring_at),
+        .packed = gf_cuda_mapped(handshake->memory, handshake->slots_at),
         .upload = copy->direction == GF_UPLOAD,
         .state = device->kernels.pump_states + handshake->channel * sizeof(gf_pump_state),
         .progress = gf_cuda_mapped(handshake->memory, handshake->progress_at),
@@ -104,5 +105,6 @@ ferry_status gf_cuda_pump(gf_device *base, gf_stream *stream, const gf_handshake
     };
     size_t size = set_runs(&parameters, copy->runs, copy->run_count);
     size_t blocks = GF_MIN((size - 1) / GF_PUMP_PIECE + 1, MOST_PUMP_BLOCKS);
-    return launch(device->kernels.pump, blocks, PUMP_THREADS, (CUstream)stream, &parameters);
+    return launch(&device->base, device->kernels.pump, blocks, PUMP_THREADS, (CUstream)stream,
+                  &parameters);
 }

@@ -2,9 +2,8 @@
 
 ferry_status gf_cuda_memory_create(gf_device *device, size_t size, gf_memory **memory)
 {
-    (void)device;
     CUdeviceptr address = 0;
-    ferry_status status = GF_CU(MemAlloc, &address, size);
+    ferry_status status = GF_CU(device, MemAlloc, &address, size);
     if (status != FERRY_OK)
         return gf_fail(status, "cannot allocate %zu bytes on the device: %s", size,
                        ferry_last_error());
@@ -15,7 +14,7 @@ ferry_status gf_cuda_memory_create(gf_device *device, size_t size, gf_memory **m
 void gf_cuda_memory_destroy(gf_device *device, gf_memory *memory)
 {
     if (gf_cuda_is_alive(gf_cuda(device)))
-        gf_cu.MemFree(gf_cuda_address(memory));
+        gf_cu(device)->MemFree(gf_cuda_address(memory));
 }
 
 /* Registering huge pages of our own is several times quicker than cuMemHostAlloc(), puts them on
@@ -30,11 +29,11 @@ ferry_status gf_cuda_pinned_create(gf_device *device, gf_pinned *pinned)
     unsigned flags = CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP;
     if (pinned->use == GF_PINNED_IN_PLACE_READ_ONLY)
         flags |= CU_MEMHOSTREGISTER_READ_ONLY;
-    ferry_status status = GF_CU(MemHostRegister, pinned->host, pinned->size, flags);
+    ferry_status status = GF_CU(device, MemHostRegister, pinned->host, pinned->size, flags);
     CUdeviceptr mapped = 0;
     if (status == FERRY_OK &&
-        (status = GF_CU(MemHostGetDevicePointer, &mapped, pinned->host, 0)) != FERRY_OK)
-        gf_cu.MemHostUnregister(pinned->host);
+        (status = GF_CU(device, MemHostGetDevicePointer, &mapped, pinned->host, 0)) != FERRY_OK)
+        gf_cu(device)->MemHostUnregister(pinned->host);
     pinned->handle = (void *)(uintptr_t)mapped;
     if (status == FERRY_OK)
         return FERRY_OK;
@@ -47,16 +46,15 @@ ferry_status gf_cuda_pinned_create(gf_device *device, gf_pinned *pinned)
 void gf_cuda_pinned_destroy(gf_device *device, gf_pinned *pinned)
 {
     if (gf_cuda_is_alive(gf_cuda(device)))
-        gf_cu.MemHostUnregister(pinned->host);
+        gf_cu(device)->MemHostUnregister(pinned->host);
     if (!gf_pinned_is_in_place(pinned))
         gf_pages_free(pinned->host, pinned->size);
 }
 
 ferry_status gf_cuda_classify(gf_device *device, const void *host, size_t size, gf_host_kind *kind)
 {
-    (void)device;
     gf_cuda_range range;
-    GF_TRY(gf_cuda_find_range(host, &range));
+    GF_TRY(gf_cuda_find_range(gf_cu(device), host, &range));
     if (range.managed)
         *kind = GF_HOST_MANAGED;
     else if (range.type == CU_MEMORYTYPE_DEVICE)

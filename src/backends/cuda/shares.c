@@ -3,9 +3,8 @@
 
 static ferry_status attach(gf_device *device, gf_shared *shared)
 {
-    (void)device;
     CUdeviceptr address = 0;
-    GF_TRY(GF_CU(MemHostGetDevicePointer, &address, shared->host, 0));
+    GF_TRY(GF_CU(device, MemHostGetDevicePointer, &address, shared->host, 0));
     shared->memory = (gf_memory *)(uintptr_t)address;
     return FERRY_OK;
 }
@@ -23,9 +22,9 @@ static ferry_status probe(gf_device *base, gf_memory *dst, gf_memory *src, size_
     CUdeviceptr to = gf_cuda_address(dst) + offset;
     CUdeviceptr from = gf_cuda_address(src) + offset;
     void *arguments[] = {&to, &from, &size};
-    GF_TRY(GF_CU(LaunchKernel, device->kernels.probe, 1, 1, 1, 64, 1, 1, 0, device->blocking_lane,
-                 arguments, NULL));
-    return GF_CU(StreamSynchronize, device->blocking_lane);
+    GF_TRY(GF_CU(device, LaunchKernel, device->kernels.probe, 1, 1, 1, 64, 1, 1, 0,
+                 device->blocking_lane, arguments, NULL));
+    return GF_CU(device, StreamSynchronize, device->blocking_lane);
 }
 
 const gf_share_table gf_cuda_shares = {

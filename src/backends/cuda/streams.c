@@ -4,9 +4,8 @@
 
 static ferry_status create(gf_device *device, gf_stream **stream)
 {
-    (void)device;
     CUstream created = NULL;
-    GF_TRY(GF_CU(StreamCreate, &created, CU_STREAM_NON_BLOCKING));
+    GF_TRY(GF_CU(device, StreamCreate, &created, CU_STREAM_NON_BLOCKING));
     *stream = (gf_stream *)created;
     return FERRY_OK;
 }
@@ -14,30 +13,27 @@ static ferry_status create(gf_device *device, gf_stream **stream)
 static void destroy(gf_device *device, gf_stream *stream)
 {
     if (gf_cuda_is_alive(gf_cuda(device)))
-        gf_cu.StreamDestroy((CUstream)stream);
+        gf_cu(device)->StreamDestroy((CUstream)stream);
 }
 
 static ferry_status identify(gf_device *device, gf_stream *stream, uint64_t *id)
 {
-    (void)device;
     unsigned long long found = 0;
-    GF_TRY(gf_cuda_refuse_capture((CUstream)stream));
-    GF_TRY(GF_CU(StreamGetId, (CUstream)stream, &found));
+    GF_TRY(gf_cuda_refuse_capture(device, (CUstream)stream));
+    GF_TRY(GF_CU(device, StreamGetId, (CUstream)stream, &found));
     *id = found;
     return FERRY_OK;
 }
 
 static ferry_status wait_for(gf_device *device, gf_stream *stream, gf_fence *fence)
 {
-    (void)device;
-    return GF_CU(StreamWaitEvent, (CUstream)stream, fence->event, 0);
+    return GF_CU(device, StreamWaitEvent, (CUstream)stream, fence->event, 0);
 }
 
 static ferry_status copy(gf_device *device, gf_stream *stream, const gf_copy *run)
 {
-    (void)device;
-    return run->pinned ? gf_cuda_copy_runs(run, (CUstream)stream)
-                       : gf_cuda_copy_any(run, (CUstream)stream);
+    return run->pinned ? gf_cuda_copy_runs(device, run, (CUstream)stream)
+                       : gf_cuda_copy_any(device, run, (CUstream)stream);
 }
 
 static ferry_status record(gf_device *device, gf_stream *stream, gf_fence **fence)
@@ -47,24 +43,21 @@ static ferry_status record(gf_device *device, gf_stream *stream, gf_fence **fenc
 
 static ferry_status query(gf_device *device, gf_stream *stream)
 {
-    (void)device;
-    return GF_CU(StreamQuery, (CUstream)stream);
+    return GF_CU(device, StreamQuery, (CUstream)stream);
 }
 
 static ferry_status synchronize(gf_device *device, gf_stream *stream)
 {
-    (void)device;
-    return GF_CU(StreamSynchronize, (CUstream)stream);
+    return GF_CU(device, StreamSynchronize, (CUstream)stream);
 }
 
 static ferry_status give_event(gf_device *device, gf_stream *stream, gf_fence *fence,
                                const ferry_extension *request)
 {
-    (void)device;
     CUevent event = ((const ferry_cuda_event_request *)request)->event;
     if (!event)
         return gf_fail(FERRY_ERROR_INVALID, "ferry_cuda_event_request.event is NULL");
-    return fence ? GF_CU(EventRecord, event, (CUstream)stream) : FERRY_OK;
+    return fence ? GF_CU(device, EventRecord, event, (CUstream)stream) : FERRY_OK;
 }
 
 /* As one batch the two take one place in the stream's queue. */
@@ -72,7 +65,6 @@ static ferry_status signal_and_wait(gf_device *device, gf_stream *stream,
                                     const gf_handshake *handshake, uint32_t progress,
                                     const uint32_t *credit)
 {
-    (void)device;
     CUstreamBatchMemOpParams steps[2] = {0};
     steps[0].writeValue.operation = CU_STREAM_MEM_OP_WRITE_VALUE_32;
     steps[0].writeValue.address = gf_cuda_mapped(handshake->memory, handshake->progress_at);
@@ -81,7 +73,7 @@ static ferry_status signal_and_wait(gf_device *device, gf_stream *stream,
     steps[1].waitValue.address = gf_cuda_mapped(handshake->memory, handshake->credit_at);
     steps[1].waitValue.value = credit ? *credit : 0;
     steps[1].waitValue.flags = CU_STREAM_WAIT_VALUE_GEQ;
-    return GF_CU(StreamBatchMemOp, (CUstream)stream, credit ? 2 : 1, steps, 0);
+    return GF_CU(device, StreamBatchMemOp, (CUstream)stream, credit ? 2 : 1, steps, 0);
 }
 
 const gf_stream_table gf_cuda_streams = {

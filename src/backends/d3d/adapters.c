@@ -87,7 +87,7 @@ static bool describe_listed(IDXGIFactory1 *factory, LUID adapter, ferry_device_i
 /* A factory is slow to make, and lists only the adapters that there were then. */
 void gf_dxgi_describe_by_id(LUID adapter, ferry_device_info *info)
 {
-    static gf_mutex lock = GF_MUTEX_INIT;
+    static gf_mutex lock = GF_MUTEX_INIT(GF_LOCK_BACKEND_JOBS);
     static IDXGIFactory1 *factory;
     gf_lock(&lock);
     if (!factory || !describe_listed(factory, adapter, info)) {

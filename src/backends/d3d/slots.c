@@ -15,21 +15,12 @@ ferry_status gf_d3d_classify(gf_device *device, const void *host, size_t size, g
 
 /* ---- Blocking ---- */
 
-static void pause_since(uint64_t start)
-{
-    uint64_t waited = gf_now() - start;
-    if (waited < SPIN)
-        gf_spin(waited);
-    else
-        gf_sleep(GF_MIN(waited / 8, GF_MS));
-}
-
 ferry_status gf_d3d_wait(gf_device *device, gf_fence *fence)
 {
     ferry_status status = FERRY_PENDING;
     for (uint64_t start = gf_now();
          (status = device->backend->fence_poll(device, fence)) == FERRY_PENDING;)
-        pause_since(start);
+        gf_back_off(gf_now() - start, SPIN, NULL, 0);
     return status;
 }
 
@@ -45,7 +36,7 @@ static ferry_status copy_on_cpu(gf_device *device, const gf_copy *part, gf_pinne
     ferry_status status = FERRY_OK;
     for (uint64_t start = gf_now();
          (status = device->backend->begin_access(device, bounce)) == FERRY_PENDING;)
-        pause_since(start);
+        gf_back_off(gf_now() - start, SPIN, NULL, 0);
     GF_TRY(status);
     bool upload = part->direction == GF_UPLOAD;
     for (size_t row = 0; row < part->runs->rows; row++) {

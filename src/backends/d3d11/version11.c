@@ -22,7 +22,8 @@ static ferry_status create_device(IDXGIAdapter *adapter, void **device)
                         "D3D11CreateDevice");
 }
 
-static gf_dxgi_adapters adapters = {.create_device = create_device, .lock = GF_MUTEX_INIT};
+static gf_dxgi_adapters adapters = {.create_device = create_device,
+                                    .lock = GF_MUTEX_INIT(GF_LOCK_BACKEND_SETUP)};
 
 static ferry_status connect_device(gf_d3d11_device *device, void *object)
 {

@@ -11,7 +11,8 @@ static ferry_status create_native(IDXGIAdapter *adapter, void **device)
                         "D3D12CreateDevice");
 }
 
-static gf_dxgi_adapters adapters = {.create_device = create_native, .lock = GF_MUTEX_INIT};
+static gf_dxgi_adapters adapters = {.create_device = create_native,
+                                    .lock = GF_MUTEX_INIT(GF_LOCK_BACKEND_SETUP)};
 
 static void add_limits(ferry_device_info *info)
 {
@@ -81,7 +82,7 @@ ferry_status gf_d3d12_device_create(void *queue, gf_device **device)
     if (!made)
         return gf_out_of_memory("a device");
     made->base.backend = &gf_d3d12_backend;
-    gf_mutex_init(&made->lock);
+    gf_mutex_init(&made->lock, GF_LOCK_BACKEND_JOBS);
     gf_list_init(&made->streams);
     gf_list_init(&made->abandoned_jobs);
     for (size_t i = 0; i < GF_COUNT(made->idle_jobs); i++)

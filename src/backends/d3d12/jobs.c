@@ -30,7 +30,7 @@ static ferry_status find_or_add_stream(gf_d3d12_device *device, ID3D12CommandQue
     if (!made)
         return gf_out_of_memory("a queue");
     *made = (gf_stream){.queue = gf_d3d_retain(queue), .type = type};
-    gf_mutex_init(&made->lock);
+    gf_mutex_init(&made->lock, GF_LOCK_BACKEND_QUEUE);
     ferry_status status = GF_D3D(CreateFence, device->native, 0, D3D12_FENCE_FLAG_NONE,
                                  &IID_ID3D12Fence, (void **)&made->fence);
     if (status != FERRY_OK) {

@@ -29,7 +29,7 @@ static D3D12_PLACED_SUBRESOURCE_FOOTPRINT whole_level(gf_d3d12_device *device,
     return level;
 }
 
-/* ---- Relays ---- */
+/* ---- Bounce buffers ---- */
 
 void gf_d3d12_bounce_empty(gf_d3d12_bounce *bounce)
 {

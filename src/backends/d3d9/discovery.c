@@ -52,7 +52,7 @@ static ferry_status list_devices(void)
 
 ferry_status gf_d3d9_describe(size_t index, ferry_device_info *info)
 {
-    static gf_once once = GF_ONCE_INIT;
+    static gf_once once = GF_DISCOVERY_INIT;
     GF_TRY(gf_once_until_ok(&once, list_devices));
     if (index >= device_count)
         return gf_fail(FERRY_ERROR_OUT_OF_RANGE, "the last Direct3D 9 device is d3d9:%zu",

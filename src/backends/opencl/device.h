@@ -60,7 +60,7 @@ gf_function gf_opencl_extension(const gf_opencl_device *device, const char *exte
 /* ---- interop.c ---- */
 
 /* Refuses an object of another context, or one that the host may not access. */
-ferry_status gf_opencl_check_wrappable(gf_call *call, cl_mem memory, cl_mem_object_type *type);
+ferry_format gf_opencl_format(cl_image_format format); /* or 0 */
 
 /* ---- streams.c ---- */
 
@@ -71,7 +71,7 @@ void gf_opencl_stream_release(gf_device *device, gf_stream *stream);
 
 /* ---- gather.c ---- */
 
-void gf_opencl_prepare_gather(gf_device *device);
+void gf_opencl_load_kernels(gf_device *device);
 void gf_opencl_gatherer_destroy(gf_opencl_gatherer *gatherer);
 bool gf_opencl_can_gather(gf_opencl_device *device, const gf_copy *copy);
 ferry_status gf_opencl_gather(gf_opencl_device *device, const gf_copy *copy, cl_event *event);

@@ -27,7 +27,7 @@ static ferry_status build(gf_opencl_device *device)
     return FERRY_OK;
 }
 
-void gf_opencl_prepare_gather(gf_device *device)
+void gf_opencl_load_kernels(gf_device *device)
 {
     device->has_kernels = build(gf_opencl(device)) == FERRY_OK;
     if (!device->has_kernels)

@@ -1,8 +1,6 @@
 /* OpenCL images. A texture is a cl_mem with a reference of its own. */
 #include "backends/opencl/device.h"
 
-#include <gpuferry/opencl.h>
-
 /* Images of our own take the first entry that fits. */
 static const struct {
     cl_channel_type channel;
@@ -28,7 +26,7 @@ static const struct {
 } orders[] = {{CL_R, 0},     {CL_RG, 1}, {CL_RGBA, 2},      {CL_BGRA, 2},      {CL_sRGBA, 2},
               {CL_sBGRA, 2}, {CL_A, 0},  {CL_INTENSITY, 0}, {CL_LUMINANCE, 0}, {CL_DEPTH, 0}};
 
-static ferry_format format_of(cl_image_format native)
+ferry_format gf_opencl_format(cl_image_format native)
 {
     ferry_format format = FERRY_FORMAT_NONE;
     for (size_t i = 0; i < GF_COUNT(layouts) * GF_COUNT(orders); i++) {
@@ -70,7 +68,7 @@ static ferry_status create(gf_device *device, const ferry_image_info *info, gf_t
     for (size_t i = 0; i < GF_COUNT(layouts) * GF_COUNT(orders); i++) {
         cl_image_format format = {orders[i % GF_COUNT(orders)].order,
                                   layouts[i / GF_COUNT(orders)].channel};
-        if (format_of(format) == info->format)
+        if (gf_opencl_format(format) == info->format)
             return allocate(device, info, &format, texture);
     }
     return gf_fail(FERRY_ERROR_UNSUPPORTED, "OpenCL has no images of %s",
@@ -142,45 +140,3 @@ static ferry_status snapshot(gf_device *device, const gf_image_access *access, g
 
 const gf_image_table gf_opencl_images = {
     .create = create, .destroy = destroy, .copy = copy_frame, .snapshot = snapshot};
-
-static ferry_status wrap(gf_call *call, cl_mem memory, ferry_image **image)
-{
-    cl_mem_object_type type = 0;
-    GF_TRY(gf_opencl_check_wrappable(call, memory, &type));
-    if (type == CL_MEM_OBJECT_BUFFER || type == CL_MEM_OBJECT_IMAGE1D_ARRAY)
-        return gf_fail(FERRY_ERROR_INVALID,
-                       "the memory object is a buffer or an array of 1D images");
-    cl_image_format format;
-    ferry_image_info info = {.struct_size = sizeof info};
-    const cl_image_info names[] = {CL_IMAGE_WIDTH, CL_IMAGE_HEIGHT, CL_IMAGE_DEPTH,
-                                   CL_IMAGE_ARRAY_SIZE};
-    uint32_t *sides[] = {&info.width, &info.height, &info.depth, &info.layers};
-    for (size_t i = 0; i < GF_COUNT(names); i++) {
-        size_t side = 0;
-        GF_TRY(GF_CL_INFO(Image, memory, names[i], &side));
-        *sides[i] = (uint32_t)side;
-    }
-    GF_TRY(GF_CL_INFO(Image, memory, CL_IMAGE_FORMAT, &format));
-    info.format = format_of(format);
-    if (!info.format)
-        return gf_fail(FERRY_ERROR_UNSUPPORTED,
-                       "an image of order 0x%x and type 0x%x cannot be read",
-                       format.image_channel_order, format.image_channel_data_type);
-    GF_TRY(GF_CL(RetainMemObject, memory));
-    return gf_image_adopt(call, (gf_texture *)memory, &info, image);
-}
-
-ferry_status ferry_opencl_image_wrap(ferry_context *context, cl_mem memory, ferry_image **image)
-{
-    GF_REQUIRE(image);
-    *image = NULL;
-    GF_REQUIRE(memory);
-    gf_call call;
-    GF_TRY(gf_call_begin(&call, context, &gf_opencl_backend));
-    return gf_call_end(&call, wrap(&call, memory, image));
-}
-
-cl_mem ferry_opencl_image_handle(ferry_image *image)
-{
-    return (cl_mem)gf_image_texture(image, &gf_opencl_backend);
-}

@@ -66,6 +66,11 @@ static ferry_status copy_on_device(gf_device *device, gf_stream *stream, gf_memo
                                    size_t size)
 {
     (void)device;
+    /* A download that lands late in such a buffer's own memory would undo later kernels' work. */
+    cl_mem_flags flags = 0;
+    GF_TRY(GF_CL_INFO(MemObject, (cl_mem)src, CL_MEM_FLAGS, &flags));
+    if (flags & CL_MEM_USE_HOST_PTR)
+        return gf_fail(FERRY_ERROR_UNSUPPORTED, "the buffer lives in the application's memory");
     GF_TRY(gf_opencl_order((cl_command_queue)stream));
     return GF_CL(EnqueueCopyBuffer, (cl_command_queue)stream, (cl_mem)src, (cl_mem)dst, src_offset,
                  dst_offset, size, 0, NULL, NULL);

@@ -2,6 +2,8 @@
 #include "backends/opengl/platform.h"
 #include "os/os.h"
 
+#include <stdlib.h>
+
 #define EGL_DRAW 0x3059
 #define EGL_READ 0x305A
 #define EGL_NOT_INITIALIZED 0x3001
@@ -50,10 +52,52 @@ static struct {
     int (*make_current)(void *display, void *draw, void *read, void *context);
     x_error_handler (*set_error_handler)(x_error_handler handler);
     int (*synchronize)(void *display, int discard);
+    const int *(*add_extension)(void *display); /* its codes, which begin with its number */
+    void *(*on_close)(void *display, int extension, int (*hook)(void *display, void *codes));
 } glx;
 
-static gf_mutex lock = GF_MUTEX_INIT; /* the two tables, and Xlib's error handler */
+static gf_mutex lock = GF_MUTEX_INIT(GF_LOCK_BACKEND_SETUP); /* all here, and Xlib's handler */
 static unsigned char last_x_error;
+
+/* X displays that we have seen in use, until they are closed and their memory is freed. */
+typedef struct open_display {
+    struct open_display *next;
+    void *display;
+} open_display;
+
+static open_display *open_displays;
+
+static open_display **find_display(const void *display)
+{
+    open_display **link = &open_displays;
+    while (*link && (*link)->display != display)
+        link = &(*link)->next;
+    return link;
+}
+
+static int forget_display(void *display, void *codes)
+{
+    (void)codes;
+    gf_lock(&lock);
+    open_display **link = find_display(display);
+    open_display *closed = *link;
+    *link = closed->next;
+    gf_unlock(&lock);
+    free(closed);
+    return 0;
+}
+
+static void watch_display(void *display)
+{
+    gf_lock(&lock);
+    open_display **link = find_display(display);
+    const int *codes = display && !*link ? glx.add_extension(display) : NULL;
+    if (codes && (*link = calloc(1, sizeof **link))) {
+        (*link)->display = display;
+        glx.on_close(display, *codes, forget_display);
+    }
+    gf_unlock(&lock);
+}
 
 static int note_x_error(void *display, x_error *error)
 {
@@ -64,6 +108,7 @@ static int note_x_error(void *display, x_error *error)
 
 static gf_gl_binding glx_binding(void)
 {
+    watch_display(glx.display());
     return (gf_gl_binding){glx.display(), glx.draw(), glx.read(), glx.context()};
 }
 
@@ -71,6 +116,10 @@ static gf_gl_binding glx_binding(void)
 static ferry_status glx_make_current(gf_gl_binding next)
 {
     gf_lock(&lock);
+    if (!*find_display(next.display)) {
+        gf_unlock(&lock);
+        return FERRY_ERROR_DEVICE_LOST;
+    }
     glx.synchronize(next.display, false);
     x_error_handler theirs = glx.set_error_handler(note_x_error);
     last_x_error = 0;
@@ -102,7 +151,8 @@ static bool find_glx(void)
            FIND(glx.read, library, "glXGetCurrentReadDrawable") &&
            FIND(glx.make_current, library, "glXMakeContextCurrent") &&
            FIND(glx.set_error_handler, xlib, "XSetErrorHandler") &&
-           FIND(glx.synchronize, xlib, "XSync");
+           FIND(glx.synchronize, xlib, "XSync") && FIND(glx.add_extension, xlib, "XAddExtension") &&
+           FIND(glx.on_close, xlib, "XESetCloseDisplay");
 }
 
 const gf_gl_window_system *gf_gl_find_window_system(void)

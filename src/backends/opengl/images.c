@@ -119,8 +119,10 @@ static ferry_status prepare(gf_device *device, gf_image_access *access, const fe
 {
     const gf_texture *texture = access->texture;
     GF_TRY(gf_check_no_extension(next, "ferry_copy_options"));
-    access->depth_in_high_bits = true;
-    access->depth_is_fraction = !gf_gl_of(device)->is_es;
+    /* Depth fills the word from the top. The desktop gives a fraction of all 32 bits. */
+    access->depth_change = access->direction == GF_UPLOAD ? GF_TEXELS_SHIFT_UP_8
+                           : gf_gl_of(device)->is_es      ? GF_TEXELS_SHIFT_DOWN_8
+                                                          : GF_TEXELS_ROUND_TO_24;
     if (access->direction == GF_UPLOAD)
         return check_writable(texture);
     if (!texture->reading.block_bytes || texture->reading.level != access->box.level) {

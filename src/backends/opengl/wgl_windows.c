@@ -188,7 +188,6 @@ static ferry_status name_device(gf_gl_headless *trial)
 
 static ferry_status probe(void)
 {
-    GF_TRY(load());
     gf_gl_headless *trial = NULL;
     GF_TRY(new_headless(&trial));
     ferry_status status = name_device(trial);
@@ -198,7 +197,8 @@ static ferry_status probe(void)
 
 ferry_status gf_gl_headless_describe(size_t index, ferry_device_info *info)
 {
-    static gf_once once = GF_ONCE_INIT;
+    static gf_once once = GF_DISCOVERY_INIT;
+    GF_TRY(load());
     GF_TRY(gf_once_until_ok(&once, probe));
     if (index > 0)
         return gf_fail(FERRY_ERROR_OUT_OF_RANGE, "WGL has one device, which is opengl:0");

@@ -97,9 +97,9 @@ ferry_status gf_vulkan_device_attach(const ferry_vulkan_device *native, gf_devic
     created->base.costly_copies = true;
     created->native = *native;
     for (size_t i = 0; i < GF_COUNT(created->queue_locks); i++)
-        gf_mutex_init(&created->queue_locks[i]);
-    gf_mutex_init(&created->programs_lock);
-    gf_mutex_init(&created->bounce_lock);
+        gf_mutex_init(&created->queue_locks[i], GF_LOCK_BACKEND_QUEUE);
+    gf_mutex_init(&created->programs_lock, GF_LOCK_BACKEND_SETUP);
+    gf_mutex_init(&created->bounce_lock, GF_LOCK_BACKEND_SETUP);
     gf_vulkan_jobs_init(created);
     ferry_status status = set_up(created);
     if (status == FERRY_OK)

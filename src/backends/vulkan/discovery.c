@@ -53,7 +53,7 @@ static ferry_status list_devices(const gf_vulkan_driver *vk, VkInstance instance
 
 ferry_status gf_vulkan_find(size_t index, gf_vulkan_driver *vk, ferry_vulkan_device *native)
 {
-    static gf_once once = GF_ONCE_INIT;
+    static gf_once once = GF_DISCOVERY_INIT;
     GF_TRY(gf_once_until_ok(&once, create_instance));
     VkPhysicalDevice devices[MOST_DEVICES];
     uint32_t count = 0;

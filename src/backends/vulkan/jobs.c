@@ -9,7 +9,7 @@
 
 void gf_vulkan_jobs_init(gf_vulkan_device *device)
 {
-    gf_mutex_init(&device->jobs_lock);
+    gf_mutex_init(&device->jobs_lock, GF_LOCK_BACKEND_JOBS);
     gf_list_init(&device->abandoned_jobs);
     for (size_t i = 0; i < GF_COUNT(device->idle_jobs); i++)
         gf_list_init(&device->idle_jobs[i]);

@@ -5,8 +5,8 @@
 #include <pthread.h>
 
 typedef pthread_t gf_thread;
-typedef pthread_mutex_t gf_mutex;
-#define GF_MUTEX_INIT PTHREAD_MUTEX_INITIALIZER
+typedef pthread_mutex_t gf_native_mutex;
+#define GF_NATIVE_MUTEX_INIT PTHREAD_MUTEX_INITIALIZER
 
 typedef int gf_waitable;
 

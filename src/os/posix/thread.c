@@ -88,36 +88,42 @@ const char *gf_thread_name(char name[16])
     return prctl(PR_GET_NAME, name) == 0 ? name : "";
 }
 
-void gf_mutex_init(gf_mutex *mutex)
+void gf_mutex_init(gf_mutex *mutex, gf_lock_rank rank)
 {
-    pthread_mutex_init(mutex, NULL);
+    pthread_mutex_init(&mutex->native, NULL);
+    mutex->rank = rank;
 }
 
 void gf_mutex_destroy(gf_mutex *mutex)
 {
-    pthread_mutex_destroy(mutex);
+    pthread_mutex_destroy(&mutex->native);
 }
 
 void gf_lock(gf_mutex *mutex)
 {
+    gf_note_locking(mutex, true);
     /* Locks are held for nanoseconds, and waking a sleeper takes tens of microseconds. */
     for (int attempt = 0; attempt < 100; attempt++) {
-        if (gf_try_lock(mutex))
+        if (pthread_mutex_trylock(&mutex->native) == 0)
             return;
         for (int i = 0; i <= attempt / 8; i++)
             relax();
     }
-    pthread_mutex_lock(mutex);
+    pthread_mutex_lock(&mutex->native);
 }
 
 bool gf_try_lock(gf_mutex *mutex)
 {
-    return pthread_mutex_trylock(mutex) == 0;
+    if (pthread_mutex_trylock(&mutex->native) != 0)
+        return false;
+    gf_note_locking(mutex, false);
+    return true;
 }
 
 void gf_unlock(gf_mutex *mutex)
 {
-    pthread_mutex_unlock(mutex);
+    gf_note_unlocking(mutex);
+    pthread_mutex_unlock(&mutex->native);
 }
 
 void gf_signal_sleep(gf_signal *signal, unsigned epoch, uint64_t timeout_ns)

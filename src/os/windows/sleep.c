@@ -14,7 +14,7 @@ typedef struct berth {
     HANDLE timer;
 } berth;
 
-static gf_mutex lock = GF_MUTEX_INIT;
+static gf_mutex lock = GF_MUTEX_INIT(GF_LOCK_LEAF);
 static gf_link occupied = GF_LIST_INIT(occupied);
 static gf_link vacant = GF_LIST_INIT(vacant);
 

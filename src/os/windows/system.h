@@ -9,13 +9,8 @@ typedef struct gf_thread {
     unsigned long id;
 } gf_thread;
 
-typedef struct gf_mutex {
-    void *state; /* an SRWLOCK's */
-} gf_mutex;
-#define GF_MUTEX_INIT \
-    {                 \
-        0             \
-    }
+typedef void *gf_native_mutex; /* an SRWLOCK's state */
+#define GF_NATIVE_MUTEX_INIT NULL
 
 typedef void *gf_waitable;
 

@@ -97,9 +97,10 @@ const char *gf_thread_name(char name[16])
     return name;
 }
 
-void gf_mutex_init(gf_mutex *mutex)
+void gf_mutex_init(gf_mutex *mutex, gf_lock_rank rank)
 {
     InitializeSRWLock((SRWLOCK *)mutex);
+    mutex->rank = rank;
 }
 
 void gf_mutex_destroy(gf_mutex *mutex)
@@ -109,15 +110,20 @@ void gf_mutex_destroy(gf_mutex *mutex)
 
 void gf_lock(gf_mutex *mutex)
 {
+    gf_note_locking(mutex, true);
     AcquireSRWLockExclusive((SRWLOCK *)mutex);
 }
 
 bool gf_try_lock(gf_mutex *mutex)
 {
-    return TryAcquireSRWLockExclusive((SRWLOCK *)mutex);
+    if (!TryAcquireSRWLockExclusive((SRWLOCK *)mutex))
+        return false;
+    gf_note_locking(mutex, false);
+    return true;
 }
 
 void gf_unlock(gf_mutex *mutex)
 {
+    gf_note_unlocking(mutex);
     ReleaseSRWLockExclusive((SRWLOCK *)mutex);
 }

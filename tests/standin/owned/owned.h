@@ -4,6 +4,7 @@
 #ifndef STANDIN_OWNED_H
 #define STANDIN_OWNED_H
 
+#include "api/api.h"
 #include "backend/image_table.h"
 #include "os/list.h"
 #include "os/os.h"

@@ -70,7 +70,8 @@ static void check_spans(size_t round)
                             .packed = packing == GF_UNPACK ? source : packed,
                             .packing = packing,
                             .style = {.piece = 1 + below(5000), .stores = (gf_stores)below(3)}};
-        gf_span_job_init(&work, spans.size, 0);
+        work.job =
+            (gf_job){.copy = gf_span_job_copy, .size = spans.size, .piece = work.style.piece};
         gf_pool_post(&work.job);
         gf_pool_wake(3);
         while (!gf_job_done(&work.job))
