@@ -37,9 +37,11 @@ static void start_opencl(void)
     cl_uint count = 0;
     cl_device_id device = NULL;
     clGetPlatformIDs(8, platforms, &count);
-    for (cl_uint i = 0; i < 2 * count && !device; i++)
-        clGetDeviceIDs(platforms[i % count], i < count ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_ALL, 1,
-                       &device, NULL);
+    count = count < 8 ? count : 8;
+    for (cl_uint i = 0; i < count && !device; i++)
+        clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_GPU, 1, &device, NULL);
+    for (cl_uint i = 0; i < count && !device; i++)
+        clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, 1, &device, NULL);
     must(device, "Finding an OpenCL device");
     cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
     queue = clCreateCommandQueue(context, device, 0, NULL);

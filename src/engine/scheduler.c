@@ -75,7 +75,8 @@ static bool try_start(gf_op *op, gf_step *step)
     else if (!waits && !cancelled)
         gf_op_end(op);
     step->moved |= !waits;
-    if (waits && committed && !op->traits.ends_with_fence) /* a copy of ours is running */
+    if (waits && committed && op->transfer.host.size > 0 &&
+        !op->traits.ends_with_fence) /* a copy of ours is running */
         step->pace = GF_MAX(step->pace, GF_PACE_DEVICE);
     gf_op_release(op);
     return runs;

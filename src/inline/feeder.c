@@ -87,84 +87,84 @@ static _Atomic uint32_t *counter(const gf_feeder *feeder, size_t at)
 
 /* ---- The thread ---- */
 
-static void post_chunk(gf_feeder *feeder, segment *part)
+static void post_chunk(gf_feeder *feeder, segment *range)
 {
-    gf_op *op = part->op;
-    const gf_handshake *handshake = &part->handshake;
-    size_t offset = part->posted * handshake->slot_size;
-    uint32_t slot = part->posted++ % handshake->slots;
-    gf_span_job *work = &part->through->jobs[slot];
+    gf_op *op = range->op;
+    const gf_handshake *handshake = &range->handshake;
+    size_t offset = range->posted * handshake->slot_size;
+    uint32_t slot = range->posted++ % handshake->slots;
+    gf_span_job *work = &range->through->jobs[slot];
     /* At exit the memory may be gone, and the stream must still get to its end. */
     if (gf_process_exiting())
         return;
-    gf_tuning_describe_job(op, work, part->start + offset,
-                           GF_MIN(handshake->slot_size, part->size - offset),
+    gf_tuning_describe_job(op, work, range->start + offset,
+                           GF_MIN(handshake->slot_size, range->size - offset),
                            feeder->memory.host + handshake->slots_at + slot * handshake->slot_size);
     /* A small one wakes nobody. This thread copies it, once it has dropped the lock. */
     gf_tuning_post(op, &work->job);
 }
 
-static void trace_device(segment *part, uint32_t seen)
+static void trace_device(segment *range, uint32_t seen)
 {
-    bool upload = part->op->transfer.direction == GF_UPLOAD;
-    size_t slot_size = part->handshake.slot_size;
-    if (seen > part->seen) {
-        size_t bytes = GF_MIN(seen * slot_size, part->size) - part->seen * slot_size;
-        gf_trace_span span = {upload ? "DMA up" : "DMA down", part->ready_at, part->op->ticket,
+    bool upload = range->op->transfer.direction == GF_UPLOAD;
+    size_t slot_size = range->handshake.slot_size;
+    if (seen > range->seen) {
+        size_t bytes = GF_MIN(seen * slot_size, range->size) - range->seen * slot_size;
+        gf_trace_span span = {upload ? "DMA up" : "DMA down", range->ready_at, range->op->ticket,
                               bytes};
-        gf_trace_record_on(&part->through->track, "inline DMA", span);
-        part->ready_at = 0;
+        gf_trace_record_on(&range->through->track, "inline DMA", span);
+        range->ready_at = 0;
     }
-    if (!part->ready_at && seen < part->copied + (upload ? 0 : part->handshake.slots))
-        part->ready_at = gf_trace_clock();
+    if (!range->ready_at && seen < range->copied + (upload ? 0 : range->handshake.slots))
+        range->ready_at = gf_trace_clock();
 }
 
-static void collect(segment *part)
+static void collect(segment *range)
 {
-    while (part->copied < part->posted &&
-           gf_job_done(&part->through->jobs[part->copied % part->handshake.slots].job))
-        part->copied++;
+    while (range->copied < range->posted &&
+           gf_job_done(&range->through->jobs[range->copied % range->handshake.slots].job))
+        range->copied++;
 }
 
 /* True when the segment is over. */
-static bool step_segment(gf_feeder *feeder, segment *part, gf_step *step)
+static bool step_segment(gf_feeder *feeder, segment *range, gf_step *step)
 {
-    const gf_handshake *handshake = &part->handshake;
+    const gf_handshake *handshake = &range->handshake;
     _Atomic uint32_t *credit = counter(feeder, handshake->credit_at);
-    uint32_t before = part->begun + part->seen + part->posted + part->copied;
-    if (part->abandoned || feeder->part.context->lost) {
-        collect(part);
-        if (!part->abandoned && part->posted < part->chunks)
-            part->op->in_stream.skipped = true;
+    uint32_t before = range->begun + range->seen + range->posted + range->copied;
+    if (range->abandoned || feeder->part.context->lost) {
+        collect(range);
+        if (!range->abandoned && range->posted < range->chunks)
+            range->op->in_stream.skipped = true;
         step->pace = GF_PACE_BUSY;
-        if (part->copied == part->posted)
-            *credit = handshake->base + 1 + part->chunks;
-        return part->copied == part->posted;
+        if (range->copied == range->posted)
+            *credit = handshake->base + 1 + range->chunks;
+        return range->copied == range->posted;
     }
 
     int32_t progress = (int32_t)(*counter(feeder, handshake->progress_at) - handshake->base);
-    bool shares = part->through == &feeder->sets[SHARED_SET];
-    if (progress < 1 || (!part->begun && shares && part->through->owner))
+    bool shares = range->through == &feeder->sets[SHARED_SET];
+    if (progress < 1 || (!range->begun && shares && range->through->owner))
         return false;
-    if (!part->begun)
-        gf_pool_wake(part->op->plan.style.workers);
+    if (!range->begun)
+        gf_pool_wake(range->op->plan.style.workers);
     if (shares)
-        part->through->owner = part;
-    part->begun = true;
+        range->through->owner = range;
+    range->begun = true;
 
-    uint32_t seen = GF_MIN((uint32_t)progress - 1, part->chunks);
-    uint32_t ready = seen + (part->op->transfer.direction == GF_UPLOAD ? handshake->slots : 0);
-    while (part->posted < GF_MIN(ready, part->chunks))
-        post_chunk(feeder, part);
-    collect(part);
-    trace_device(part, seen);
-    part->seen = seen;
+    uint32_t seen = GF_MIN((uint32_t)progress - 1, range->chunks);
+    uint32_t ready = seen + (range->op->transfer.direction == GF_UPLOAD ? handshake->slots : 0);
+    while (range->posted < GF_MIN(ready, range->chunks))
+        post_chunk(feeder, range);
+    collect(range);
+    trace_device(range, seen);
+    range->seen = seen;
     step->pace = GF_PACE_BUSY;
-    if (before != part->begun + part->seen + part->posted + part->copied) {
-        *credit = handshake->base + 1 + part->copied;
+    if (before != range->begun + range->seen + range->posted + range->copied) {
+        *credit = handshake->base + 1 + range->copied;
         step->moved = true;
     }
-    return part->copied == part->chunks && seen == part->chunks;
+    return range->copied == range->chunks && seen == range->chunks;
 }
 
 static void step_channel(gf_feeder *feeder, gf_channel *channel, gf_step *step)
@@ -172,16 +172,16 @@ static void step_channel(gf_feeder *feeder, gf_channel *channel, gf_step *step)
     if (gf_list_empty(&channel->segments))
         return;
     step->pace = GF_MAX(step->pace, GF_PACE_DEVICE);
-    segment *part = GF_OWNER(channel->segments.next, segment, link);
-    if (!step_segment(feeder, part, step))
+    segment *range = GF_OWNER(channel->segments.next, segment, link);
+    if (!step_segment(feeder, range, step))
         return;
-    if (part->through->owner == part)
-        part->through->owner = NULL;
-    if (!part->pumped)
-        channel->queued_chunks -= part->chunks;
-    gf_list_remove(&part->link);
-    part->op->in_stream.segments--;
-    free(part);
+    if (range->through->owner == range)
+        range->through->owner = NULL;
+    if (!range->pumped)
+        channel->queued_chunks -= range->chunks;
+    gf_list_remove(&range->link);
+    range->op->in_stream.segments--;
+    free(range);
     step->moved = true;
     /* To the back, so that one stream's many segments do not keep the shared slot set from the
      * others.
@@ -367,8 +367,8 @@ ferry_status gf_feeder_expect(gf_op *op, size_t start, size_t *size, bool *pumpe
     gf_feeder *feeder = feeder_of(op);
     gf_channel *channel = op->in_stream.channel;
     bool can_pump = op->context->device->has_kernels;
-    segment *part = malloc(sizeof *part);
-    if (!part)
+    segment *range = malloc(sizeof *range);
+    if (!range)
         return gf_out_of_memory("an inline transfer");
 
     gf_lock(&feeder->part.lock);
@@ -390,15 +390,15 @@ ferry_status gf_feeder_expect(gf_op *op, size_t start, size_t *size, bool *pumpe
         .base = channel->next_base,
         .channel = channel->index,
     };
-    *part = (segment){.op = op,
-                      .start = start,
-                      .size = *size,
-                      .pumped = *pumped,
-                      .through = through,
-                      .handshake = *handshake,
-                      .chunks = (uint32_t)chunks};
-    channel->next_base += part->chunks + 1;
-    gf_list_append(&channel->segments, &part->link);
+    *range = (segment){.op = op,
+                       .start = start,
+                       .size = *size,
+                       .pumped = *pumped,
+                       .through = through,
+                       .handshake = *handshake,
+                       .chunks = (uint32_t)chunks};
+    channel->next_base += range->chunks + 1;
+    gf_list_append(&channel->segments, &range->link);
     op->in_stream.segments++;
     gf_unlock(&feeder->part.lock);
     gf_signal_wake(&feeder->signal, 1);

@@ -188,6 +188,12 @@ bool gf_forwards_find(const gf_op *upload, gf_forwards *forwards)
         if (download->queue == upload->queue && gf_transfers_overlap(&download->transfer, transfer))
             possible = possible && add_forward(forwards, download, transfer);
     }
+    /* The driver may read the rest in the call, before other downloads have brought it. */
+    if (forwards->count > 0 && forwards->covered < transfer->host.size) {
+        GF_EACH (link, &upload->context->schedule.stream_downloads[false])
+            possible &= !gf_transfers_overlap(
+                &GF_OWNER(link, gf_op, in_stream.download_link)->transfer, transfer);
+    }
     gf_unlock(&upload->context->lock);
     if (!possible)
         gf_forwards_release(forwards);

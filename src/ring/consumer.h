@@ -20,8 +20,8 @@ typedef struct gf_slot {
     gf_link link; /* on `taken`, from its marker until its credit */
     uint64_t sequence;
     size_t size;
-    size_t parts;        /* in flight */
-    ferry_status status; /* of its parts */
+    size_t copies;       /* in flight */
+    ferry_status status; /* of its copies */
 } gf_slot;
 
 typedef struct gf_slot_aperture {
@@ -69,8 +69,8 @@ struct ferry_ring {
     gf_link destination; /* buffers with room left */
     uint64_t position;   /* bytes of it that are spoken for */
     uint64_t room;
-    gf_link parts; /* copies in flight, oldest first */
-    bool broken;   /* a slot has failed to land */
+    gf_link copies; /* copies in flight, oldest first */
+    bool broken;    /* a slot has failed to land */
 
     gf_slot slots[];
 };

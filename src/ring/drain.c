@@ -10,11 +10,11 @@ typedef struct extent {
 } extent;
 
 /* The bytes of one slot that go to one buffer: an upload, or a copy inside the device. */
-typedef struct part {
+typedef struct slot_copy {
     gf_link link;
     gf_slot *slot;
     ferry_ticket ticket;
-} part;
+} slot_copy;
 
 /* What follows the operation of a copy inside the device. */
 typedef struct aperture_copy {
@@ -76,7 +76,7 @@ static ferry_status start_chunk(gf_chunk *chunk)
                                            chunk->size, &chunk->fence);
 }
 
-static ferry_status submit_part(gf_call *call, ferry_ring *ring, part *copy, size_t done,
+static ferry_status submit_copy(gf_call *call, ferry_ring *ring, slot_copy *copy, size_t done,
                                 const extent *to, size_t size)
 {
     static const gf_device_side aperture = {.fit = gf_fit_any, .start = start_chunk};
@@ -99,21 +99,21 @@ static ferry_status submit_part(gf_call *call, ferry_ring *ring, part *copy, siz
     return gf_submit(op, &copy->ticket);
 }
 
-static ferry_status start_part(ferry_ring *ring, gf_slot *slot, size_t done, const extent *to,
+static ferry_status start_copy(ferry_ring *ring, gf_slot *slot, size_t done, const extent *to,
                                size_t size)
 {
-    part *copy = malloc(sizeof *copy);
+    slot_copy *copy = malloc(sizeof *copy);
     if (!copy)
         return gf_out_of_memory("a slot's copy");
-    *copy = (part){.slot = slot};
+    *copy = (slot_copy){.slot = slot};
     gf_call call = {.context = ring->context, .device = ring->context->device};
-    ferry_status status = submit_part(&call, ring, copy, done, to, size);
+    ferry_status status = submit_copy(&call, ring, copy, done, to, size);
     if (status != FERRY_OK) {
         free(copy);
         return status;
     }
-    gf_list_append(&ring->parts, &copy->link);
-    slot->parts++;
+    gf_list_append(&ring->copies, &copy->link);
+    slot->copies++;
     return FERRY_OK;
 }
 
@@ -125,7 +125,7 @@ void gf_ring_drain(ferry_ring *ring, gf_slot *slot)
     for (size_t done = 0, size = 0; done < slot->size && slot->status == FERRY_OK; done += size) {
         extent *to = GF_OWNER(ring->destination.next, extent, link);
         size = GF_MIN(slot->size - done, to->buffer->size - to->used);
-        slot->status = start_part(ring, slot, done, to, size);
+        slot->status = start_copy(ring, slot, done, to, size);
         if (slot->status != FERRY_OK)
             gf_ring_fail(ring, slot->status);
         to->used += size;
@@ -137,8 +137,8 @@ void gf_ring_drain(ferry_ring *ring, gf_slot *slot)
 bool gf_ring_collect(ferry_ring *ring)
 {
     bool moved = false;
-    GF_EACH (link, &ring->parts) {
-        part *copy = GF_OWNER(link, part, link);
+    GF_EACH (link, &ring->copies) {
+        slot_copy *copy = GF_OWNER(link, slot_copy, link);
         ferry_status status = gf_wait(copy->ticket, 0);
         if (status == FERRY_PENDING)
             break;
@@ -146,7 +146,7 @@ bool gf_ring_collect(ferry_ring *ring)
             copy->slot->status = status;
             gf_ring_fail(ring, status);
         }
-        copy->slot->parts--;
+        copy->slot->copies--;
         gf_list_remove(link);
 
         free(copy);
@@ -155,7 +155,7 @@ bool gf_ring_collect(ferry_ring *ring)
     /* The good bytes come first in the destination, so nothing after a failure counts. */
     GF_EACH (link, &ring->taken) {
         gf_slot *slot = GF_OWNER(link, gf_slot, link);
-        if (slot->parts > 0)
+        if (slot->copies > 0)
             break;
         ferry_status status =
             gf_ring_settle(ring, slot, ring->broken ? ring->failure : slot->status);

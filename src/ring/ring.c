@@ -65,7 +65,7 @@ static ferry_status create(gf_call *call, const ferry_ring_options *given, ferry
     gf_list_init(&created->taken);
     gf_list_init(&created->awaited);
     gf_list_init(&created->destination);
-    gf_list_init(&created->parts);
+    gf_list_init(&created->copies);
     for (uint32_t i = 0; i < options.slots; i++)
         gf_list_init(&created->slots[i].link);
     ferry_status status = start(call, created);

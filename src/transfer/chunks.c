@@ -119,7 +119,7 @@ static bool may_issue(gf_op *op, const load *now, gf_step *step)
     step->pace = GF_PACE_BUSY;
     if (!step->brief)
         gf_tuning_look_at_pages(op, 0);
-    return !step->brief && now->staged < JOBS_AHEAD;
+    return !step->brief && op->plan.chunks < JOBS_AHEAD;
 }
 
 static void issue_chunks(ferry_queue *queue, gf_op *op, gf_step *step)
@@ -224,6 +224,13 @@ void gf_chunks_advance(ferry_queue *queue, gf_step *step)
             issue_chunks(queue, op, step);
     }
     advance_chunks(queue, step);
+    GF_EACH (link, &queue->running) { /* a first chunk may just have opened the way for the rest */
+        gf_op *op = GF_OWNER(link, gf_op, link);
+        if (!wholly_issued(op) && only_copying_is_left(op) && op->plan.chunks == 0) {
+            issue_chunks(queue, op, step);
+            advance_chunks(queue, step);
+        }
+    }
     end_finished(queue, step);
 }
 

@@ -33,7 +33,7 @@ CHILD(die_with_a_producer_waiting)
         ferry_status status = ferry_producer_open(path, &producer);
         close(opened[1]);
         while (status == FERRY_OK &&
-               (status = ferry_producer_acquire(producer, FERRY_FOREVER, &slot, &room)) == FERRY_OK)
+               ferry_producer_acquire(producer, FERRY_FOREVER, &slot, &room) == FERRY_OK)
             status = ferry_producer_publish(producer, 1);
         _exit(0);
     }
