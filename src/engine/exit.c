@@ -25,22 +25,30 @@ static void halt_at_exit(void)
 }
 
 /* Destructors may free the memory of transfers in flight, or read it, before our handler gets its
- * turn. So those that can finish do, as soon as exit begins. */
+ * turn. So those that can finish do, as soon as exit begins. Only other threads that go on
+ * submitting could make that last for ever. */
 static void finish_before_exit(void)
 {
-    if (gf_process_forked())
-        return;
     uint64_t start = gf_now();
-    for (bool moving = true; moving && gf_now() - start < LONGEST_EXIT;) {
+    uint64_t submitted_before = 0;
+    for (bool moving = !gf_process_forked(); moving;) {
+        uint64_t submitted = 0;
         moving = false;
         gf_lock(&lock);
         for (unsigned id = 1; id <= MOST_CONTEXTS; id++) {
-            const ferry_context *context = contexts[id];
-            uint64_t since = context ? GF_MAX(start, context->stepper.moved_at) : 0;
-            moving |= context && !context->owns_thread && context->in_flight > 0 &&
-                      gf_now() - since < GF_GRACE;
+            ferry_context *context = contexts[id];
+            if (!context || context->owns_thread)
+                continue;
+            uint64_t since = GF_MAX(start, context->stepper.moved_at);
+            moving |=
+                context->in_flight > 0 && (gf_now() < since + GF_GRACE || gf_pool_awake() > 0);
+            gf_lock(&context->lock);
+            submitted += context->stats.submitted;
+            gf_unlock(&context->lock);
         }
         gf_unlock(&lock);
+        moving &= submitted == submitted_before || gf_now() - start < LONGEST_EXIT;
+        submitted_before = submitted;
         if (moving)
             gf_sleep(100 * GF_US);
     }

@@ -265,18 +265,18 @@ TEST(wrong_objects_are_refused_with_the_cause)
 
 #define STRIDE 12
 
-static void(WINAPI *real_copy)(void *, void *, UINT, UINT, UINT, UINT, void *, UINT,
-                               const D3D11_BOX *);
+static void(WINAPI *real_whole_structures)(void *, void *, UINT, UINT, UINT, UINT, void *, UINT,
+                                           const D3D11_BOX *);
 static void *structured;
 
 /* Wine carries out a copy that splits a structure, where Windows drops it. */
-static void WINAPI spy_copy(void *self, void *to, UINT to_level, UINT x, UINT y, UINT z, void *from,
-                            UINT from_level, const D3D11_BOX *box)
+static void WINAPI spy_whole_structures(void *self, void *to, UINT to_level, UINT x, UINT y, UINT z,
+                                        void *from, UINT from_level, const D3D11_BOX *box)
 {
     bool splits = (to == structured || from == structured) && box &&
                   (x % STRIDE || box->left % STRIDE || box->right % STRIDE);
     if (!splits)
-        real_copy(self, to, to_level, x, y, z, from, from_level, box);
+        real_whole_structures(self, to, to_level, x, y, z, from, from_level, box);
 }
 
 TEST(any_range_of_a_structured_buffer_can_be_copied)
@@ -292,7 +292,7 @@ TEST(any_range_of_a_structured_buffer_can_be_copied)
     ferry_buffer *buffer = NULL;
     CALL(CreateBuffer, native(), &shape, &(D3D11_SUBRESOURCE_DATA){expected, 0, 0}, &native_buffer);
     structured = keep(native_buffer);
-    SPY_ON(commands(), CopySubresourceRegion, copy);
+    SPY_ON(commands(), CopySubresourceRegion, whole_structures);
     assert_ok(ferry_d3d11_buffer_wrap(context, native_buffer, &buffer));
     upload(buffer, 5, patch, size - 100, NULL);
     assert_lands(download(back, buffer, 1, size - 2, NULL));

@@ -21,9 +21,9 @@ static bool check_download(ferry_status submitted, ferry_ticket ticket, callback
     ferry_status status = ferry_wait(ticket, FERRY_FOREVER);
     await(record->calls == 1);
     assert_int_equal(record->status, status);
-    for (size_t i = 0; i < size && status != FERRY_OK; i++)
-        assert_true(back[i] == 0 || back[i] == source[i] || status == FERRY_ERROR_DEVICE_LOST ||
-                    status == FERRY_ERROR_DEPENDENCY);
+    bool undefined = status == FERRY_ERROR_DEVICE_LOST || status == FERRY_ERROR_DEPENDENCY;
+    for (size_t i = 0; i < size && status != FERRY_OK && !undefined; i++)
+        assert_true(back[i] == 0 || back[i] == source[i]);
     if (status == FERRY_OK)
         assert_same(back, source, size);
     return status == FERRY_OK;

@@ -53,15 +53,15 @@ TEST(shared_memory_has_one_claimant_at_a_time_and_goes_with_its_creator)
     assert_int_equal(gf_shared_memory_create(NULL, MIB, &made), 0);
     assert_int_equal(gf_shared_memory_create(made.path, MIB, &other), EEXIST);
     assert_false(gf_shared_memory_is_claimed(&made));
-    assert_int_equal(gf_shared_memory_open(made.path, &opened), 0);
-    assert_int_equal(gf_shared_memory_open(made.path, &other), EBUSY);
+    assert_int_equal(gf_shared_memory_open(made.path, true, &opened), 0);
+    assert_int_equal(gf_shared_memory_open(made.path, true, &other), EBUSY);
     assert_true(gf_shared_memory_is_claimed(&made));
     opened.pages[MIB - 1] = 7;
     assert_true(opened.size == MIB && made.pages[MIB - 1] == 7);
     gf_shared_memory_close(&opened);
     assert_false(gf_shared_memory_is_claimed(&made));
     gf_shared_memory_close(&made);
-    assert_int_equal(gf_shared_memory_open(made.path, &other), ENOENT);
+    assert_int_equal(gf_shared_memory_open(made.path, true, &other), ENOENT);
 }
 
 enum {

@@ -6,7 +6,7 @@
 
 #define SECOND (1000 * GF_MS)
 
-_Static_assert(sizeof(gf_mutex) == sizeof(SRWLOCK), "a gf_mutex holds an SRWLOCK");
+_Static_assert(sizeof(gf_native_mutex) == sizeof(SRWLOCK), "a gf_mutex holds an SRWLOCK");
 
 uint64_t gf_now(void)
 {
