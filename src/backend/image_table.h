@@ -67,7 +67,8 @@ typedef struct gf_image_table {
 
     /* Starts to copy between the box and the frame's first rows, resolving samples on the way out.
      * Unlike the base table's copy() it may be called on several threads at once. After a failure
-     * nothing that it started may still touch the frame, unless the device is lost. */
+     * nothing that it started may still touch the frame, unless the device is lost. It may give no
+     * fence if the copy is over. On a stream with no pump(), the frame may be the user's memory. */
     ferry_status (*copy)(gf_device *device, const gf_image_access *access, gf_frame *frame,
                          gf_fence **fence);
 

@@ -63,7 +63,7 @@ static bool move_images(ferry_context *own)
 TEST(no_fault_makes_an_image_transfer_leak_hang_or_lie)
 {
     NEEDS(write_image);
-    if (route != FERRY_ROUTE_AUTO)
-        skip_because("images have one route");
+    if (route != FERRY_ROUTE_AUTO && route != FERRY_ROUTE_STAGED)
+        skip_because("images have no other ways");
     sweep_faults(move_images);
 }

@@ -89,9 +89,10 @@ static cl_command_queue queue_for(gf_device *device, const gf_image_access *acce
 static ferry_status record_or_finish(gf_device *device, cl_command_queue queue, gf_fence **fence)
 {
     ferry_status status = gf_opencl_record(device, (gf_stream *)queue, fence);
-    if (status != FERRY_OK)
-        gf_cl.Finish(queue);
-    return status;
+    if (status == FERRY_OK || gf_cl.Finish(queue) != CL_SUCCESS)
+        return status;
+    *fence = NULL; /* it is too late to refuse the copy, and it needs no fence now */
+    return FERRY_OK;
 }
 
 static ferry_status copy_frame(gf_device *device, const gf_image_access *access, gf_frame *frame,
