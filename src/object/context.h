@@ -30,6 +30,7 @@ typedef struct gf_unreported {
     ferry_status status; /* FERRY_OK for none */
     ferry_ticket ticket;
     ferry_ticket root; /* reporting any operation with this root clears it; 0 for none */
+    bool hidden;       /* the operation was one that its stream cannot see */
     char cause[GF_MESSAGE_MAX];
 } gf_unreported;
 

@@ -61,6 +61,7 @@ static void keep(gf_unreported *failure, const gf_op *op)
     failure->status = op->failure.status;
     failure->ticket = op->ticket;
     failure->root = op->failure.root;
+    failure->hidden = op->traits.hidden;
     snprintf(failure->cause, sizeof failure->cause, "%s", gf_op_cause(op));
 }
 

@@ -194,9 +194,8 @@ static void count_on_queue(const gf_op *op, int change)
         op->queue->launches += (size_t)change;
 }
 
-/* It found its attached queue free of failures and of hidden operations, and the stream will do its
- * work. Any that are ahead of it now came from another thread meanwhile, and are no matter to it.
- */
+/* It found its attached queue free of hidden operations, and the stream will do its work. Any that
+ * are ahead of it now came from another thread meanwhile, and their failures are not its own. */
 static bool keeps_stream_order(const gf_op *op)
 {
     return op->queue->kind == GF_QUEUE_ATTACHED && !op->traits.hidden;
@@ -207,7 +206,7 @@ static void put_on_queue(gf_op *op)
     gf_resource_retain(&op->queue->resource);
     gf_list_append(&op->queue->waiting, &op->link);
     gf_list_append(&op->queue->ops, &op->order_link);
-    if (!keeps_stream_order(op))
+    if (!keeps_stream_order(op) || !op->queue->failure.hidden)
         gf_op_inherit_failure(op);
     count_on_queue(op, 1);
 }
