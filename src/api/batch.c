@@ -1,6 +1,9 @@
 /* Transfers of many flat pieces. */
 #include "api/api.h"
 
+#include <inttypes.h>
+#include <stdlib.h>
+
 static ferry_status check_piece(const ferry_context *context, const ferry_piece *piece)
 {
     if (!piece->buffer)
@@ -55,7 +58,7 @@ static ferry_status submit(gf_call *call, gf_direction direction, const ferry_pi
 {
     GF_TRY(check_batch(call, direction, pieces, count));
     gf_op *op = NULL;
-    GF_TRY(gf_transfer_create(call, options, direction, count, &op));
+    GF_TRY(gf_transfer_create(call, options, direction, count, 0, &op));
     gf_transfer_room room = gf_transfer_spans(op);
     for (size_t i = 0; i < count; i++) {
         if (pieces[i].size > 0)
@@ -83,4 +86,88 @@ ferry_status ferry_download_batch(ferry_context *context, const ferry_piece *pie
                                   const ferry_copy_options *options, ferry_ticket *ticket)
 {
     return submit_batch(context, GF_DOWNLOAD, pieces, count, options, ticket);
+}
+
+/* ---- Blocks by index ---- */
+
+typedef struct block_side {
+    const char *name;
+    const int64_t *indices;
+    size_t pitch;
+    size_t blocks;
+} block_side;
+
+static ferry_status place_block(const block_side *side, size_t i, size_t *place)
+{
+    int64_t index = side->indices ? side->indices[i] : (int64_t)i;
+    if (index < 0 || (uint64_t)index >= side->blocks)
+        return gf_fail(FERRY_ERROR_OUT_OF_RANGE,
+                       "%s_indices[%zu] is %" PRId64 ", but the %s holds %zu blocks", side->name, i,
+                       index, side->name, side->blocks);
+    *place = (size_t)index * side->pitch;
+    return FERRY_OK;
+}
+
+static ferry_status list_blocks(ferry_piece first, const ferry_blocks *blocks, ferry_piece *pieces)
+{
+    block_side host = {"host", blocks->host_indices,
+                       blocks->host_pitch ? blocks->host_pitch : first.size,
+                       blocks->host_blocks ? blocks->host_blocks : blocks->count};
+    block_side device = {"buffer", blocks->buffer_indices,
+                         blocks->buffer_pitch ? blocks->buffer_pitch : first.size, 0};
+    size_t host_size = 0;
+    if (__builtin_mul_overflow(host.pitch, host.blocks, &host_size) || host_size > PTRDIFF_MAX)
+        return gf_fail(FERRY_ERROR_OUT_OF_RANGE, "%zu host blocks overflow with a pitch of %zu",
+                       host.blocks, host.pitch);
+    GF_TRY(gf_check_host_range(first.host, GF_MAX(host_size, first.size)));
+    GF_TRY(gf_buffer_check_range(first.buffer, first.offset, first.size));
+    device.blocks = (first.buffer->size - first.offset - first.size) / device.pitch + 1;
+    for (size_t i = 0; i < blocks->count; i++) {
+        size_t on_host = 0;
+        size_t on_device = 0;
+        GF_TRY(place_block(&host, i, &on_host));
+        GF_TRY(place_block(&device, i, &on_device));
+        pieces[i] = (ferry_piece){first.buffer, first.offset + on_device,
+                                  (char *)first.host + on_host, first.size};
+    }
+    return FERRY_OK;
+}
+
+static ferry_status submit_blocks(gf_direction direction, ferry_piece first,
+                                  const ferry_blocks *asked, const ferry_copy_options *options,
+                                  ferry_ticket *ticket)
+{
+    if (!first.buffer || !asked)
+        return gf_fail(FERRY_ERROR_INVALID, asked ? "the buffer is NULL" : "the blocks are NULL");
+    ferry_blocks blocks;
+    GF_TRY(GF_READ_STRUCT(ferry_blocks, &blocks, asked));
+    if (blocks.count > FERRY_MAX_PIECES)
+        return gf_fail(FERRY_ERROR_INVALID, "ferry_blocks.count is %zu; the most is %d",
+                       blocks.count, FERRY_MAX_PIECES);
+    first.size = blocks.block_size;
+    size_t count = first.size > 0 ? blocks.count : 0;
+    ferry_piece *pieces = malloc((count + 1) * sizeof *pieces);
+    if (!pieces)
+        return gf_out_of_memory("a list of blocks");
+    ferry_status status = count > 0 ? list_blocks(first, &blocks, pieces) : FERRY_OK;
+    if (status == FERRY_OK)
+        status =
+            submit_batch(first.buffer->resource.context, direction, pieces, count, options, ticket);
+    free(pieces);
+    return status;
+}
+
+ferry_status ferry_upload_blocks(ferry_buffer *dst, size_t offset, const void *src,
+                                 const ferry_blocks *blocks, const ferry_copy_options *options,
+                                 ferry_ticket *ticket)
+{
+    return submit_blocks(GF_UPLOAD, (ferry_piece){dst, offset, (void *)src, 0}, blocks, options,
+                         ticket);
+}
+
+ferry_status ferry_download_blocks(void *dst, ferry_buffer *src, size_t offset,
+                                   const ferry_blocks *blocks, const ferry_copy_options *options,
+                                   ferry_ticket *ticket)
+{
+    return submit_blocks(GF_DOWNLOAD, (ferry_piece){src, offset, dst, 0}, blocks, options, ticket);
 }

@@ -8,6 +8,7 @@
 #define GF_BACKEND_H
 
 #include "base/options.h"
+#include "copy/spans.h"
 
 #include <stdbool.h>
 
@@ -29,9 +30,10 @@ typedef struct gf_device {
     /* copy() takes uploads up to this size from pageable memory, and still does not block. */
     size_t small_upload;
     bool frees_stall; /* a free waits for running kernels, and holds up other threads' calls */
-    atomic_bool has_kernels; /* publishes what load_kernels() made */
-    bool costly_copies;      /* each copy() takes tens of microseconds, and not a few */
-    bool takes_mixed_stores; /* uploads are known to gain from GF_STORES_MIXED */
+    atomic_bool has_kernels;   /* publishes what load_kernels() made */
+    bool costly_copies;        /* each copy() takes tens of microseconds, and not a few */
+    bool managed_needs_driver; /* the CPU must not touch managed memory while any kernel runs */
+    bool takes_mixed_stores;   /* uploads are known to gain from GF_STORES_MIXED */
 } gf_device;
 
 typedef enum gf_pinned_use {
@@ -71,6 +73,7 @@ static inline size_t gf_run_bytes(const gf_device_run *run)
 }
 
 #define GF_MAX_RUNS 1000
+#define GF_MAX_KERNEL_AXES 38
 
 /* One copy. On the host its runs lie end to end from `host`. Only staging has more than one. */
 typedef struct gf_copy {
@@ -81,6 +84,10 @@ typedef struct gf_copy {
     const gf_pinned *pinned; /* what holds `host`, if gpuferry pinned it */
     size_t pinned_offset;
     size_t host_pitch; /* instead of end to end, for a single run outside staging; or 0 */
+    /* Only for staging, on a device that `has_kernels`. The copy is this view's packed bytes from
+     * `view_start` on, and its one run gives only their memory and their number. */
+    const gf_spans *view;
+    size_t view_start;
 } gf_copy;
 
 static inline size_t gf_copy_bytes_in(const gf_copy *copy)
@@ -95,6 +102,8 @@ static inline size_t gf_copy_bytes_in(const gf_copy *copy)
  * narrow rows. Only staging is offered to kernels. */
 static inline bool gf_copy_wants_gathering(const gf_copy *copy)
 {
+    if (copy->view)
+        return true;
     if (!copy->pinned || copy->pinned->use > GF_PINNED_DOWNLOAD_STAGING)
         return false;
     size_t rows = 0;
@@ -176,6 +185,8 @@ typedef struct gf_backend {
     /* Optional. Loads the kernels that take many small runs and that pump, and sets `has_kernels`.
      * It may wait for running kernels, so no submit calls it. */
     void (*load_kernels)(gf_device *device);
+    /* Optional, where memory can be closed to kernels that would copy in that direction. */
+    bool (*kernels_may_copy)(gf_memory *memory, gf_direction direction);
 
     /* Optional tables, each with a header beside this one. */
     const struct gf_stream_table *streams;

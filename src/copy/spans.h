@@ -16,10 +16,18 @@ typedef struct gf_span {
     ptrdiff_t slice_pitch;
 } gf_span;
 
+typedef struct gf_axis {
+    size_t length;
+    ptrdiff_t pitch;
+} gf_axis;
+
 typedef struct gf_spans {
     const gf_span *items;
     size_t count;
     size_t size; /* packed bytes in all */
+    /* A view is one span whose slices lie along these, innermost first, and not one pitch apart. */
+    const gf_axis *axes;
+    size_t axis_count;
 } gf_spans;
 
 static inline gf_span gf_span_flat(uintptr_t base, size_t start, size_t size)
@@ -32,10 +40,14 @@ static inline bool gf_spans_flat(const gf_spans *spans)
     return spans->count == 1 && spans->items->width == spans->size;
 }
 
-/* The bytes from a span's first to just past its last, if its pitches are positive. */
-size_t gf_span_extent(const gf_spans *spans, size_t index);
+typedef struct gf_bounds {
+    uintptr_t low;
+    uintptr_t high; /* just past the last byte */
+} gf_bounds;
 
-/* Equal rows within one slice of one span. */
+gf_bounds gf_span_bounds(const gf_spans *spans, size_t index);
+
+/* Equal rows within one slice of one span, each after the one before, as drivers want them. */
 typedef struct gf_run {
     size_t span; /* its index */
     uintptr_t base;

@@ -71,7 +71,7 @@ ferry_status gf_submit_span(gf_call *call, gf_span_request request,
                             const ferry_copy_options *options, ferry_ticket *ticket)
 {
     gf_op *op = NULL;
-    GF_TRY(gf_transfer_create(call, options, request.direction, 1, &op));
+    GF_TRY(gf_transfer_create(call, options, request.direction, 1, 0, &op));
     gf_transfer_room room = gf_transfer_spans(op);
     *room.host = request.host;
     *room.device = request.device;
@@ -80,8 +80,8 @@ ferry_status gf_submit_span(gf_call *call, gf_span_request request,
     transfer->host.count = transfer->device.count = request.size > 0;
     transfer->host.size = transfer->device.size = request.size;
     transfer->series_bytes = request.series_bytes;
-    transfer->host_low = request.host.base;
-    transfer->host_high =
-        request.host.base + (request.size ? gf_span_extent(&transfer->host, 0) : 0);
+    transfer->host_low = transfer->host_high = request.host.base;
+    if (request.size > 0)
+        transfer->host_high = gf_span_bounds(&transfer->host, 0).high;
     return gf_submit_transfer(call, op, ticket);
 }

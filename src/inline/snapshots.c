@@ -112,8 +112,9 @@ static bool next_group(const gf_transfer *transfer, group *at)
     size_t high = 0;
     for (; at->end < spans->count && transfer->buffers[at->end] == transfer->buffers[first];
          at->end++) {
-        low = GF_MIN(low, spans->items[at->end].base);
-        high = GF_MAX(high, spans->items[at->end].base + gf_span_extent(spans, at->end));
+        gf_bounds bounds = gf_span_bounds(spans, at->end);
+        low = GF_MIN(low, bounds.low);
+        high = GF_MAX(high, bounds.high);
     }
     *at = (group){first, at->end, low, high - low, gf_round_up(at->place + at->size, ALIGNMENT)};
     return first < spans->count;

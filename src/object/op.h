@@ -90,6 +90,7 @@ typedef struct gf_transfer {
     gf_pin *pin;         /* holds the host memory, or NULL */
     size_t series_bytes; /* of a pipeline's run that this is part of, or 0 */
     bool after_rest;     /* the context had gone to sleep */
+    bool permuted;       /* staged chunks go to a kernel as ranges of a view, and not as runs */
     gf_path path;
     ferry_route route;
     const char *route_reason;

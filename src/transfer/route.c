@@ -6,9 +6,10 @@
 #define LEAST_ROW 512
 
 ferry_status gf_transfer_create(gf_call *call, const ferry_copy_options *options,
-                                gf_direction direction, size_t count, gf_op **op)
+                                gf_direction direction, size_t count, size_t axes, gf_op **op)
 {
-    size_t room = count * (2 * sizeof(gf_span) + sizeof(ferry_buffer *));
+    size_t room =
+        count * (2 * sizeof(gf_span) + sizeof(ferry_buffer *)) + 2 * axes * sizeof(gf_axis);
     GF_TRY(gf_op_create(call, options, call->context->default_queue, room, op));
     gf_transfer *transfer = &(*op)->transfer;
     gf_span *spans = (gf_span *)(*op + 1);
@@ -16,6 +17,10 @@ ferry_status gf_transfer_create(gf_call *call, const ferry_copy_options *options
     transfer->host.items = spans;
     transfer->device.items = spans + count;
     transfer->buffers = (ferry_buffer **)(spans + 2 * count);
+    if (axes > 0) {
+        transfer->host.axes = (gf_axis *)(transfer->buffers + count);
+        transfer->device.axes = transfer->host.axes + axes;
+    }
     return FERRY_OK;
 }
 
@@ -37,8 +42,17 @@ ferry_status gf_route_classify(gf_op *op, gf_host_kind *kind)
         transfer->direction == GF_DOWNLOAD)
         return gf_fail(FERRY_ERROR_INVALID, "cannot download to %p, which is pinned read-only",
                        host);
-    if (!pin && context->backend->classify)
-        return context->backend->classify(context->device, host, size, kind);
+    if (pin || !context->backend->classify)
+        return FERRY_OK;
+    GF_TRY(context->backend->classify(context->device, host, size, kind));
+    size_t count = context->device->managed_needs_driver ? transfer->host.count : 0;
+    for (size_t i = 0; count > 1 && i < count && *kind != GF_HOST_MANAGED; i++) {
+        const gf_span *piece = &transfer->host.items[i];
+        gf_host_kind found = GF_HOST_PAGEABLE;
+        GF_TRY(
+            context->backend->classify(context->device, (void *)piece->base, piece->width, &found));
+        *kind = found == GF_HOST_MANAGED ? found : *kind;
+    }
     return FERRY_OK;
 }
 
@@ -49,8 +63,19 @@ bool gf_spans_are_fragmented(const gf_spans *spans)
         return false;
     if (spans->count > 1)
         return spans->size / spans->count < LEAST_COPY;
-    size_t slice = first->width * first->rows;
+    size_t slice = first->width * (first->row_pitch < (ptrdiff_t)first->width ? 1 : first->rows);
     return first->width < LEAST_ROW || (slice < spans->size && slice < LEAST_COPY);
+}
+
+static ferry_route asked_route(const gf_op *op)
+{
+    return op->transfer.route ? op->transfer.route : op->context->settings.route;
+}
+
+bool gf_route_may_stage(const gf_op *op)
+{
+    return (asked_route(op) == FERRY_ROUTE_AUTO || asked_route(op) == FERRY_ROUTE_STAGED) &&
+           op->context->staging.pools[op->transfer.direction].count > 0;
 }
 
 static void set_route(gf_transfer *transfer, ferry_route route, const char *reason)
@@ -80,11 +105,13 @@ void gf_route_choose(gf_op *op, gf_host_kind kind)
 {
     const ferry_context *context = op->context;
     gf_transfer *transfer = &op->transfer;
-    ferry_route asked = transfer->route ? transfer->route : context->settings.route;
+    ferry_route asked = asked_route(op);
     bool unified = context->device->info.capabilities & FERRY_CAPABILITY_UNIFIED_MEMORY;
     bool has_staging = context->staging.pools[transfer->direction].count > 0;
 
-    if (asked == FERRY_ROUTE_DRIVER || (asked == FERRY_ROUTE_STAGED && has_staging))
+    if (kind == GF_HOST_MANAGED && context->device->managed_needs_driver)
+        set_route(transfer, FERRY_ROUTE_DRIVER, "the driver manages this memory");
+    else if (asked == FERRY_ROUTE_DRIVER || (asked == FERRY_ROUTE_STAGED && has_staging))
         set_route(transfer, asked, "it was asked for");
     else if (asked == FERRY_ROUTE_AUTO && has_staging &&
              (gf_spans_are_fragmented(&transfer->host) ||
@@ -110,8 +137,8 @@ void gf_route_choose_fed(gf_op *op, gf_host_kind kind, bool has_feeder, bool is_
 {
     gf_transfer *transfer = &op->transfer;
     ferry_context *context = op->context;
-    ferry_route asked = transfer->route ? transfer->route : context->settings.route;
-    bool reachable = kind == GF_HOST_PINNED || kind == GF_HOST_MANAGED;
+    ferry_route asked = asked_route(op);
+
     bool wants_packing = asked == FERRY_ROUTE_STAGED || gf_spans_are_fragmented(&transfer->host) ||
                          gf_spans_are_fragmented(&transfer->device);
     uint64_t id = 0;
@@ -120,7 +147,7 @@ void gf_route_choose_fed(gf_op *op, gf_host_kind kind, bool has_feeder, bool is_
         set_route(transfer, asked, "it was asked for");
     else if (kind == GF_HOST_PINNED && !(wants_packing && has_feeder))
         set_route(transfer, FERRY_ROUTE_DIRECT, "the device reaches the host memory");
-    else if (reachable && !wants_packing)
+    else if (kind == GF_HOST_MANAGED && (!wants_packing || context->device->managed_needs_driver))
         set_route(transfer, FERRY_ROUTE_DRIVER, "the driver manages this memory");
     else if (!has_feeder)
         set_route(transfer, FERRY_ROUTE_DRIVER, "no staging memory could be pinned");

@@ -4,9 +4,10 @@
 
 #include "transfer/chunks.h"
 
-/* An operation with room for `count` spans on each side, which gf_transfer_spans() gives. */
+/* An operation with room on each side for `count` spans, which gf_transfer_spans() gives, and for
+ * so many `axes`. */
 ferry_status gf_transfer_create(gf_call *call, const ferry_copy_options *options,
-                                gf_direction direction, size_t count, gf_op **op);
+                                gf_direction direction, size_t count, size_t axes, gf_op **op);
 
 typedef struct gf_transfer_room {
     gf_span *host;
@@ -23,6 +24,9 @@ ferry_status gf_route_classify(gf_op *op, gf_host_kind *kind);
  * own work is ahead of the transfer. */
 void gf_route_choose(gf_op *op, gf_host_kind kind);
 void gf_route_choose_fed(gf_op *op, gf_host_kind kind, bool has_feeder, bool is_next);
+
+/* Whether a fragmented transfer will be staged, as far as its options and its context go. */
+bool gf_route_may_stage(const gf_op *op);
 
 /* Whether the device would be slower on this side's runs one by one than the CPU is at packing. */
 bool gf_spans_are_fragmented(const gf_spans *spans);

@@ -3,7 +3,10 @@
 size_t gf_runs_fit(const gf_transfer *transfer, size_t start, size_t wanted, size_t most_runs)
 {
     const gf_spans *device = &transfer->device;
-    gf_walk walk = gf_walk_begin(device, start, GF_MIN(wanted, device->size - start));
+    wanted = GF_MIN(wanted, device->size - start);
+    if (transfer->permuted)
+        return wanted;
+    gf_walk walk = gf_walk_begin(device, start, wanted);
     gf_run run;
     for (size_t count = 0; count < most_runs && gf_walk_next(&walk, &run);)
         count++;
@@ -31,6 +34,12 @@ gf_copy gf_runs_staged(const gf_transfer *transfer, size_t start, size_t size, g
         .pinned = staging,
         .pinned_offset = offset,
     };
+    if (transfer->permuted) {
+        runs[copy.run_count++] = (gf_device_run){transfer->buffers[0]->memory, 0, size, 1, size};
+        copy.view = &transfer->device;
+        copy.view_start = start;
+        return copy;
+    }
     gf_walk walk = gf_walk_begin(&transfer->device, start, size);
     for (gf_run run; gf_walk_next(&walk, &run);)
         runs[copy.run_count++] = device_run(transfer, &run);

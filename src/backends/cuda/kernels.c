@@ -9,6 +9,7 @@
 #define MOST_PUMP_BLOCKS 16U
 
 _Static_assert(GF_MAX_PUMP_RUNS <= GF_KERNEL_RUNS, "a pump is one launch");
+_Static_assert(2 + GF_MAX_KERNEL_AXES <= GF_KERNEL_RUNS, "a view is one launch");
 
 extern const char gf_cuda_ptx[];
 
@@ -66,6 +67,22 @@ static size_t set_runs(gf_kernel_parameters *parameters, const gf_device_run *ru
     return size;
 }
 
+static size_t set_view(gf_kernel_parameters *parameters, const gf_copy *copy)
+{
+    const gf_span *span = copy->view->items;
+    gf_kernel_run *runs = parameters->runs;
+    runs[0] = (gf_kernel_run){gf_cuda_address(copy->runs->memory) + span->base, copy->runs->width,
+                              span->width, 0};
+    runs[1] = (gf_kernel_run){.width = span->rows, .pitch = (gf_u64)span->row_pitch};
+    for (size_t i = 0; i < copy->view->axis_count; i++)
+        runs[2 + i] = (gf_kernel_run){.width = copy->view->axes[i].length,
+                                      .pitch = (gf_u64)copy->view->axes[i].pitch};
+    parameters->run_count = 1;
+    parameters->axis_count = 1 + (gf_u32)copy->view->axis_count;
+    parameters->view_start = copy->view_start;
+    return copy->runs->width;
+}
+
 static ferry_status launch(gf_device *device, CUfunction kernel, size_t blocks, unsigned threads,
                            CUstream stream, gf_kernel_parameters *parameters)
 {
@@ -79,8 +96,9 @@ ferry_status gf_cuda_gather(gf_cuda_device *device, const gf_copy *copy, CUstrea
     gf_kernel_parameters parameters = {.packed = gf_cuda_mapped(copy->pinned, copy->pinned_offset),
                                        .upload = copy->direction == GF_UPLOAD};
     for (size_t done = 0; done < copy->run_count; done += GF_KERNEL_RUNS) {
-        size_t size = set_runs(&parameters, copy->runs + done,
-                               GF_MIN(copy->run_count - done, GF_KERNEL_RUNS));
+        size_t size = copy->view ? set_view(&parameters, copy)
+                                 : set_runs(&parameters, copy->runs + done,
+                                            GF_MIN(copy->run_count - done, GF_KERNEL_RUNS));
         size_t blocks = GF_MIN(size / 16 / GATHER_THREADS + 1, MOST_GATHER_BLOCKS);
         GF_TRY(launch(&device->base, device->kernels.gather, blocks, GATHER_THREADS, stream,
                       &parameters));
@@ -103,7 +121,8 @@ ferry_status gf_cuda_pump(gf_device *base, gf_stream *stream, const gf_handshake
         .slots = handshake->slots,
         .base = handshake->base,
     };
-    size_t size = set_runs(&parameters, copy->runs, copy->run_count);
+    size_t size = copy->view ? set_view(&parameters, copy)
+                             : set_runs(&parameters, copy->runs, copy->run_count);
     size_t blocks = GF_MIN((size - 1) / GF_PUMP_PIECE + 1, MOST_PUMP_BLOCKS);
     return launch(&device->base, device->kernels.pump, blocks, PUMP_THREADS, (CUstream)stream,
                   &parameters);

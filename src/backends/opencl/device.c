@@ -112,6 +112,7 @@ const gf_backend gf_opencl_backend = {
     .follow = gf_opencl_follow,
     .stream_release = gf_opencl_stream_release,
     .load_kernels = gf_opencl_load_kernels,
+    .kernels_may_copy = gf_opencl_kernels_may_copy,
     .streams = &gf_opencl_streams,
     .images = &gf_opencl_images,
     .shares = &gf_opencl_shares,

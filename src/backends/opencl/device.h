@@ -73,6 +73,7 @@ void gf_opencl_stream_release(gf_device *device, gf_stream *stream);
 
 void gf_opencl_load_kernels(gf_device *device);
 void gf_opencl_gatherer_destroy(gf_opencl_gatherer *gatherer);
+bool gf_opencl_kernels_may_copy(gf_memory *memory, gf_direction direction);
 bool gf_opencl_can_gather(gf_opencl_device *device, const gf_copy *copy);
 ferry_status gf_opencl_gather(gf_opencl_device *device, const gf_copy *copy, cl_event *event);
 

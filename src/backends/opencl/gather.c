@@ -10,12 +10,15 @@
 typedef struct table {
     cl_uint start;
     cl_uint count;
+    cl_uint axis_count;
+    cl_uint unit;
+    cl_ulong view_start;
     struct {
         cl_ulong offset;
         cl_ulong pitch;
         cl_uint width;
         cl_uint end;
-    } runs[40];
+    } runs[2 + GF_MAX_KERNEL_AXES];
 } table;
 
 static ferry_status build(gf_opencl_device *device)
@@ -44,21 +47,25 @@ void gf_opencl_gatherer_destroy(gf_opencl_gatherer *gatherer)
         gf_cl.ReleaseKernel(gatherer->kernel);
 }
 
+bool gf_opencl_kernels_may_copy(gf_memory *memory, gf_direction direction)
+{
+    cl_mem_flags forbidding = direction == GF_UPLOAD ? CL_MEM_READ_ONLY : CL_MEM_WRITE_ONLY;
+    cl_mem_flags flags = forbidding;
+    GF_CL_INFO(MemObject, (cl_mem)memory, CL_MEM_FLAGS, &flags);
+    return !(flags & forbidding);
+}
+
 bool gf_opencl_can_gather(gf_opencl_device *device, const gf_copy *copy)
 {
-    if (!gf_copy_wants_gathering(copy) || gf_copy_bytes_in(copy) > SCRATCH_BYTES ||
-        !device->base.has_kernels)
-        return false;
-    cl_mem_flags forbidding = copy->direction == GF_UPLOAD ? CL_MEM_READ_ONLY : CL_MEM_WRITE_ONLY;
-    for (size_t i = 0; i < copy->run_count; i++) {
-        cl_mem_flags flags = forbidding;
-        if (i > 0 && copy->runs[i].memory == copy->runs[i - 1].memory)
-            continue;
-        GF_CL_INFO(MemObject, (cl_mem)copy->runs[i].memory, CL_MEM_FLAGS, &flags);
-        if (flags & forbidding)
-            return false;
+    if (copy->view)
+        return true;
+    bool can = gf_copy_wants_gathering(copy) && gf_copy_bytes_in(copy) <= SCRATCH_BYTES &&
+               device->base.has_kernels;
+    for (size_t i = 0; i < copy->run_count && can; i++) {
+        if (i == 0 || copy->runs[i].memory != copy->runs[i - 1].memory)
+            can = gf_opencl_kernels_may_copy(copy->runs[i].memory, copy->direction);
     }
-    return true;
+    return can;
 }
 
 static ferry_status launch(gf_opencl_device *device, const gf_copy *copy, gf_memory *memory,
@@ -67,7 +74,7 @@ static ferry_status launch(gf_opencl_device *device, const gf_copy *copy, gf_mem
     cl_kernel kernel = device->gatherer.kernel;
     cl_int upload = copy->direction == GF_UPLOAD;
     size_t size = runs->runs[runs->count - 1].end - runs->start;
-    size_t items = gf_round_up(size / BYTES_PER_ITEM + 1, GROUP_ITEMS);
+    size_t items = gf_round_up(size / runs->unit + 1, GROUP_ITEMS);
     GF_TRY(GF_CL(SetKernelArg, kernel, 0, sizeof(cl_mem), &memory));
     GF_TRY(
         GF_CL(SetKernelArg, kernel, 1, sizeof(cl_mem), &device->gatherer.scratch[copy->direction]));
@@ -77,9 +84,28 @@ static ferry_status launch(gf_opencl_device *device, const gf_copy *copy, gf_mem
                  &(size_t){GROUP_ITEMS}, 0, NULL, event);
 }
 
+static ferry_status launch_view(gf_opencl_device *device, const gf_copy *copy, cl_event *event)
+{
+    const gf_span *span = copy->view->items;
+    size_t multiples = span->width | copy->view_start | copy->runs->width | BYTES_PER_ITEM;
+    table view = {.count = 1,
+                  .axis_count = 1 + (cl_uint)copy->view->axis_count,
+                  .unit = (cl_uint)(multiples & -multiples),
+                  .view_start = copy->view_start,
+                  .runs = {{span->base, 0, (cl_uint)span->width, (cl_uint)copy->runs->width},
+                           {span->rows, (cl_ulong)span->row_pitch, 0, 0}}};
+    for (size_t i = 0; i < copy->view->axis_count; i++) {
+        view.runs[2 + i].offset = copy->view->axes[i].length;
+        view.runs[2 + i].pitch = (cl_ulong)copy->view->axes[i].pitch;
+    }
+    return launch(device, copy, copy->runs->memory, &view, event);
+}
+
 static ferry_status launch_all(gf_opencl_device *device, const gf_copy *copy, cl_event *event)
 {
-    table runs = {0};
+    if (copy->view)
+        return launch_view(device, copy, event);
+    table runs = {.unit = BYTES_PER_ITEM};
     cl_uint end = 0;
     for (size_t i = 0; i < copy->run_count; i++) {
         const gf_device_run *run = &copy->runs[i];

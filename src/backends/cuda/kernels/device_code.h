@@ -18,8 +18,24 @@ typedef struct place {
     gf_u64 left_in_row;
 } place;
 
+DEVICE place locate_in_view(const gf_kernel_parameters *p, gf_u64 position)
+{
+    gf_u64 index = position / p->runs[0].width;
+    gf_u64 column = position - index * p->runs[0].width;
+    place found = {p->runs[0].address + column, p->runs[0].width - column};
+    for (gf_u32 axis = 1; axis < p->axis_count; axis++) {
+        gf_u64 outer = index / p->runs[axis].width;
+        found.address += (index - outer * p->runs[axis].width) * p->runs[axis].pitch;
+        index = outer;
+    }
+    found.address += index * p->runs[p->axis_count].pitch;
+    return found;
+}
+
 DEVICE place locate(const gf_kernel_parameters *p, gf_u64 position)
 {
+    if (p->axis_count > 0)
+        return locate_in_view(p, p->view_start + position);
     gf_u32 low = 0;
     for (gf_u32 high = p->run_count - 1; low < high;) {
         gf_u32 middle = (low + high) / 2;
@@ -36,7 +52,36 @@ DEVICE place locate(const gf_kernel_parameters *p, gf_u64 position)
     return found;
 }
 
-/* The link wants whole, aligned units, so the device's side is the one that goes byte by byte.
+/* The widest access that fits, and that is aligned both on the device and within the unit. */
+DEVICE gf_u32 access_size(place at, gf_u32 first, gf_u32 end)
+{
+    gf_u32 size = 8;
+    while (((at.address | first) & (size - 1)) != 0 || size > at.left_in_row || size > end - first)
+        size /= 2;
+    return size;
+}
+
+DEVICE gf_u64 load_word(gf_u64 address, gf_u32 size)
+{
+    return size == 8   ? *(const gf_u64 *)address
+           : size == 4 ? *(const gf_u32 *)address
+           : size == 2 ? *(const unsigned short *)address
+                       : *(const unsigned char *)address;
+}
+
+DEVICE void store_word(gf_u64 address, gf_u32 size, gf_u64 word)
+{
+    if (size == 8)
+        *(gf_u64 *)address = word;
+    else if (size == 4)
+        *(gf_u32 *)address = (gf_u32)word;
+    else if (size == 2)
+        *(unsigned short *)address = (unsigned short)word;
+    else
+        *(unsigned char *)address = (unsigned char)word;
+}
+
+/* The link wants whole, aligned units, so the device's side is the one that goes word by word.
  * Bytes [first, end) of the unit at `host` are the packed ones from `position` on. */
 DEVICE void move_unit(const gf_kernel_parameters *p, gf_u64 host, gf_u32 first, gf_u32 end,
                       gf_u64 position)
@@ -50,18 +95,22 @@ DEVICE void move_unit(const gf_kernel_parameters *p, gf_u64 host, gf_u32 first, 
     }
     if (p->upload)
         bytes = load_uncached(host);
-    for (gf_u32 i = first; i < end; i++, at.address++, at.left_in_row--) {
+    for (gf_u32 i = first, size = 0; i < end;
+         i += size, at.address += size, at.left_in_row -= size) {
         if (at.left_in_row == 0)
             at = locate(p, position + i - first);
-        unsigned char *device = (unsigned char *)at.address;
-        if (p->upload)
-            *device = (unsigned char)((i < 8 ? bytes.low : bytes.high) >> i % 8 * 8);
-        else if (!whole)
-            ((unsigned char *)host)[i] = *device;
+        size = access_size(at, i, end);
+        if (p->upload) {
+            store_word(at.address, size, (i < 8 ? bytes.low : bytes.high) >> i % 8 * 8);
+            continue;
+        }
+        gf_u64 word = load_word(at.address, size);
+        if (!whole)
+            store_word(host + i, size, word);
         else if (i < 8)
-            bytes.low |= (gf_u64)*device << i * 8;
+            bytes.low |= word << i * 8;
         else
-            bytes.high |= (gf_u64)*device << (i - 8) * 8;
+            bytes.high |= word << (i - 8) * 8;
     }
     if (whole && !p->upload)
         store_whole(host, bytes);
@@ -160,6 +209,9 @@ KERNEL void gf_pump(const gf_kernel_parameters p)
             commit(&p, piece, chunk, piece + 1 == pieces || (piece + 1) % per_chunk == 0);
         if (THREAD == 0 && piece + 1 == pieces && !p.upload)
             await_credit(&p, chunk + 1);
+        /* Or else the compiler merges these tests with the loop's first, and before Volta a warp
+         * that reaches a barrier divided hangs. */
+        SYNC_BLOCK();
     }
     if (THREAD != 0)
         return;

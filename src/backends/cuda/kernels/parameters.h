@@ -28,6 +28,11 @@ typedef struct gf_kernel_parameters {
     gf_u32 upload;
     gf_u32 run_count;
 
+    /* For a view, whose one run has the width of its rows. Each entry after that run is an axis,
+     * innermost first, with its length in `width`. */
+    gf_u64 view_start; /* in its packed bytes */
+    gf_u32 axis_count;
+
     /* For a pump alone: see gf_handshake. */
     gf_u64 state;
     gf_u64 progress;

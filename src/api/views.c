@@ -1,0 +1,249 @@
+/* Transfers of N-dimensional views. Any order of the dimensions moves the same elements, so this
+ * picks the one that suits whoever has to do the permuting. */
+#include "api/api.h"
+
+enum {
+    HOST,
+    DEVICE,
+    SIDES
+};
+
+static const char *const side_names[SIDES] = {"host", "buffer"};
+
+typedef struct dimension {
+    size_t length; /* at least 2 */
+    ptrdiff_t pitches[SIDES];
+} dimension;
+
+/* The element's bytes count as a dimension, which comes before all of these. */
+typedef struct layout {
+    size_t element_size;
+    size_t size;
+    uintptr_t bases[SIDES];
+    size_t count;
+    dimension dimensions[FERRY_MAX_DIMENSIONS]; /* innermost first */
+} layout;
+
+static size_t magnitude(ptrdiff_t pitch)
+{
+    return pitch < 0 ? -(size_t)pitch : (size_t)pitch;
+}
+
+/* ---- Checks ---- */
+
+static ferry_status read_view(const ferry_view *asked, layout *found)
+{
+    if (!asked)
+        return gf_fail(FERRY_ERROR_INVALID, "the view is NULL");
+    ferry_view view;
+    GF_TRY(GF_READ_STRUCT(ferry_view, &view, asked));
+    if (view.dimensions > FERRY_MAX_DIMENSIONS)
+        return gf_fail(FERRY_ERROR_INVALID, "the view has %zu dimensions; the most is %d",
+                       view.dimensions, FERRY_MAX_DIMENSIONS);
+    if (view.dimensions > 0 && !view.shape)
+        return gf_fail(FERRY_ERROR_INVALID, "ferry_view.shape is NULL, for %zu dimensions",
+                       view.dimensions);
+    if (view.element_size == 0)
+        return gf_fail(FERRY_ERROR_INVALID, "ferry_view.element_size is 0");
+    found->element_size = found->size = view.element_size;
+    found->count = 0;
+    for (size_t i = 0; i < view.dimensions; i++)
+        found->size = view.shape[i] > 0 ? found->size : 0;
+    bool overflow = found->size > PTRDIFF_MAX;
+    for (size_t i = view.dimensions; i-- > 0 && found->size > 0 && !overflow;) {
+        ptrdiff_t dense = (ptrdiff_t)found->size;
+        found->dimensions[found->count] =
+            (dimension){view.shape[i],
+                        {view.host_strides ? view.host_strides[i] : dense,
+                         view.buffer_strides ? view.buffer_strides[i] : dense}};
+        found->count += view.shape[i] > 1;
+        overflow = __builtin_mul_overflow(found->size, view.shape[i], &found->size) ||
+                   found->size > PTRDIFF_MAX;
+    }
+    return overflow ? gf_fail(FERRY_ERROR_OUT_OF_RANGE, "the view's size overflows") : FERRY_OK;
+}
+
+static ferry_status find_bounds(const layout *view, int side, gf_bounds *bounds)
+{
+    size_t reach[2] = {view->element_size, 0}; /* after the base, and before it */
+    bool overflow = false;
+    for (const dimension *at = view->dimensions; at < view->dimensions + view->count; at++) {
+        size_t *sum = &reach[at->pitches[side] < 0];
+        size_t more = 0;
+        overflow |= __builtin_mul_overflow(at->length - 1, magnitude(at->pitches[side]), &more) ||
+                    __builtin_add_overflow(*sum, more, sum) || *sum > PTRDIFF_MAX / 2;
+    }
+    if (overflow || __builtin_add_overflow(view->bases[side], reach[0], &bounds->high))
+        return gf_fail(FERRY_ERROR_OUT_OF_RANGE, "the view overflows with its %s_strides",
+                       side_names[side]);
+    if (__builtin_sub_overflow(view->bases[side], reach[1], &bounds->low))
+        return gf_fail(FERRY_ERROR_OUT_OF_RANGE,
+                       "the negative %s_strides reach %zu bytes back from %s %zu", side_names[side],
+                       reach[1], side == HOST ? "address" : "offset", (size_t)view->bases[side]);
+    return FERRY_OK;
+}
+
+/* Has one side run forwards, with its smallest steps innermost. Steps of 0 go outermost. */
+static void order_by(layout *view, int side)
+{
+    for (size_t i = 0; i < view->count; i++) {
+        dimension moved = view->dimensions[i];
+        bool flips = moved.pitches[side] < 0;
+        for (int each = 0; each < SIDES && flips; each++) {
+            view->bases[each] += (moved.length - 1) * (size_t)moved.pitches[each];
+            moved.pitches[each] = -moved.pitches[each];
+        }
+        size_t place = i;
+        for (; place > 0 && (size_t)view->dimensions[place - 1].pitches[side] - 1 >
+                                (size_t)moved.pitches[side] - 1;
+             place--)
+            view->dimensions[place] = view->dimensions[place - 1];
+        view->dimensions[place] = moved;
+    }
+}
+
+static ferry_status check_destination(layout *view, int side)
+{
+    order_by(view, side);
+    size_t covered = view->element_size;
+    for (const dimension *at = view->dimensions; at < view->dimensions + view->count; at++) {
+        if ((size_t)at->pitches[side] < covered)
+            return gf_fail(FERRY_ERROR_INVALID,
+                           "the destination's elements may overlap: one of the %s_strides steps "
+                           "%td bytes, and the smaller ones cover %zu",
+                           side_names[side], at->pitches[side], covered);
+        covered += (at->length - 1) * (size_t)at->pitches[side];
+    }
+    return FERRY_OK;
+}
+
+/* ---- Spans ---- */
+
+static bool continues(gf_axis inner, ptrdiff_t pitch)
+{
+    return inner.length * (size_t)inner.pitch == (size_t)pitch;
+}
+
+/* Merges the dimensions that leave no gap between them. `axes` has room for one more than the view
+ * has dimensions. */
+static void lay_out(const layout *view, int side, gf_spans *spans)
+{
+    gf_axis *axes = (gf_axis *)spans->axes;
+    size_t last = 0;
+    axes[0] = (gf_axis){view->element_size, 1};
+    for (const dimension *at = view->dimensions; at < view->dimensions + view->count; at++) {
+        if (continues(axes[last], at->pitches[side]))
+            axes[last].length *= at->length;
+        else
+            axes[++last] = (gf_axis){at->length, at->pitches[side]};
+    }
+    gf_axis rows = last > 0 ? axes[1] : (gf_axis){1, 0};
+    *(gf_span *)spans->items =
+        (gf_span){view->bases[side], 0, axes[0].length, rows.length, rows.pitch, 0};
+    spans->count = 1;
+    spans->size = view->size;
+    spans->axis_count = last > 1 ? last - 1 : 0;
+    for (size_t i = 0; i < spans->axis_count; i++)
+        axes[i] = axes[i + 2];
+}
+
+/* Without a kernel each run of rows is a command to the driver, so the longest dimension should be
+ * the rows. */
+static void order_for_driver(layout *view)
+{
+    order_by(view, DEVICE);
+    dimension *end = view->dimensions + view->count;
+    dimension *rows = view->dimensions;
+    size_t width = view->element_size;
+    for (; rows < end && (size_t)rows->pitches[DEVICE] == width; rows++)
+        width *= rows->length;
+    dimension *best = rows;
+    size_t most = 0;
+    for (dimension *first = rows, *next = rows; first < end; first = next) {
+        gf_axis merged = {first->length, first->pitches[DEVICE]};
+        for (next = first + 1; next < end && continues(merged, next->pitches[DEVICE]); next++)
+            merged.length *= next->length;
+        if (merged.length > most && (size_t)merged.pitch >= width) {
+            best = first;
+            most = merged.length;
+        }
+    }
+    if (best == rows)
+        return;
+    layout before = *view;
+    size_t moved = (size_t)(end - best);
+    size_t first = (size_t)(rows - view->dimensions);
+    for (size_t i = 0, count = view->count - first; i < count; i++)
+        rows[(i + moved) % count] = before.dimensions[first + i];
+}
+
+static ferry_status submit(gf_call *call, gf_direction direction, ferry_buffer *buffer,
+                           layout *view, gf_bounds host, const ferry_copy_options *options,
+                           ferry_ticket *ticket)
+{
+    gf_op *op = NULL;
+    GF_TRY(gf_transfer_create(call, options, direction, 1, view->count + 1, &op));
+    gf_transfer *transfer = &op->transfer;
+    const gf_backend *backend = call->device->backend;
+    *gf_transfer_spans(op).buffers = buffer;
+    transfer->host_low = host.low;
+    transfer->host_high = host.high;
+
+    order_by(view, HOST);
+    lay_out(view, DEVICE, &transfer->device);
+    bool fragmented = gf_spans_are_fragmented(&transfer->device);
+    transfer->permuted =
+        fragmented && call->device->has_kernels && gf_route_may_stage(op) &&
+        transfer->device.axis_count <= GF_MAX_KERNEL_AXES &&
+        (!backend->kernels_may_copy || backend->kernels_may_copy(buffer->memory, direction));
+    if (fragmented && !transfer->permuted) {
+        order_for_driver(view);
+        lay_out(view, DEVICE, &transfer->device);
+    }
+    lay_out(view, HOST, &transfer->host);
+    ferry_status status = gf_submit_transfer(call, op, ticket);
+    if (fragmented)
+        gf_request_kernels(call->context);
+    return status;
+}
+
+static ferry_status submit_view(gf_direction direction, ferry_buffer *buffer, size_t offset,
+                                const void *host, const ferry_view *asked,
+                                const ferry_copy_options *options, ferry_ticket *ticket)
+{
+    if (!buffer)
+        return gf_fail(FERRY_ERROR_INVALID, "the buffer is NULL");
+    layout view;
+    view.bases[HOST] = (uintptr_t)host;
+    view.bases[DEVICE] = offset;
+    GF_TRY(read_view(asked, &view));
+    if (view.size == 0) /* an empty array's offset may be anything */
+        return (direction == GF_UPLOAD
+                    ? ferry_upload(buffer, 0, host, 0, options, ticket)
+                    : ferry_download((void *)host, buffer, 0, 0, options, ticket));
+    gf_bounds bounds[SIDES];
+    GF_TRY(gf_check_host_range(host, view.element_size));
+    GF_TRY(find_bounds(&view, HOST, &bounds[HOST]));
+    GF_TRY(find_bounds(&view, DEVICE, &bounds[DEVICE]));
+    GF_TRY(gf_buffer_check_range(buffer, bounds[DEVICE].low,
+                                 bounds[DEVICE].high - bounds[DEVICE].low));
+    GF_TRY(check_destination(&view, direction == GF_UPLOAD ? DEVICE : HOST));
+    gf_call call;
+    GF_TRY(gf_call_begin(&call, buffer->resource.context, NULL));
+    return gf_call_end(&call,
+                       submit(&call, direction, buffer, &view, bounds[HOST], options, ticket));
+}
+
+ferry_status ferry_upload_view(ferry_buffer *dst, size_t offset, const void *src,
+                               const ferry_view *view, const ferry_copy_options *options,
+                               ferry_ticket *ticket)
+{
+    return submit_view(GF_UPLOAD, dst, offset, src, view, options, ticket);
+}
+
+ferry_status ferry_download_view(void *dst, ferry_buffer *src, size_t offset,
+                                 const ferry_view *view, const ferry_copy_options *options,
+                                 ferry_ticket *ticket)
+{
+    return submit_view(GF_DOWNLOAD, src, offset, dst, view, options, ticket);
+}
