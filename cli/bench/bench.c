@@ -27,9 +27,12 @@ static const char usage[] =
     "  --frames         measure the readback of rendered frames instead, on every API that\n"
     "                   renders; takes --device, --rounds, --quick and --json\n"
     "  --resolution WxH of those frames, such as 1920x1080 or 4K (default: 3840x2160)\n\n"
+    "  --conditions     compare with the driver on fewer cores, busy ones and so on instead;\n"
+    "                   takes --device, --sizes, --rounds and --json\n\n"
     "These go with each other, and with --device, --sizes (default: 1 GiB), --rounds and --json:\n"
     "  --inline         stream-ordered copies, beside pinned ones\n"
     "  --pieces         scattered pieces and narrow rows, beside the driver's calls for them\n"
+    "  --views          transposed and stepped views, beside a flat copy\n"
     "  --pipeline       upload, kernel and download side by side, and one after another\n"
     "  --sharing        kernels that read host memory, making a share, and refreshing a mirror\n"
     "  --tracing FILE   copies with and without a trace, which is written to FILE\n";
@@ -40,13 +43,14 @@ static const struct {
     void (*hold)(comparisons *all);
 } parts[] = {
     {'I', 2, comparisons_inline},  {'P', 1, comparisons_pieces},  {'L', 6, comparisons_pipeline},
-    {'S', 4, comparisons_sharing}, {'T', 1, comparisons_tracing},
+    {'S', 4, comparisons_sharing}, {'T', 1, comparisons_tracing}, {'V', 1, comparisons_views},
 };
 
 /* The options of each kind of run, by their letters. */
 #define SWEEP_LETTERS "dsmcriqjp"
 #define FRAME_LETTERS "fxdrqj"
-#define COMPARISON_LETTERS "IPLSTdsrj"
+#define COMPARISON_LETTERS "IPLSTVdsrj"
+#define CONDITION_LETTERS "Cdsrj"
 
 typedef struct request {
     const char *device;
@@ -85,6 +89,7 @@ static void refuse_strays(const request *asked, const struct option *options)
     if (!frames && asked->given['x'])
         refuse("--resolution needs --frames");
     const char *letters = frames                     ? FRAME_LETTERS
+                          : asked->given['C']        ? CONDITION_LETTERS
                           : wants_comparisons(asked) ? COMPARISON_LETTERS
                                                      : SWEEP_LETTERS;
     const char *kind = NULL;
@@ -112,6 +117,8 @@ static request read_options(int argc, char **argv, sweep_plan *plan)
         {"plot", required_argument, NULL, 'p'},
         {"frames", no_argument, NULL, 'f'},
         {"resolution", required_argument, NULL, 'x'},
+        {"conditions", no_argument, NULL, 'C'},
+        {"views", no_argument, NULL, 'V'},
         {"inline", no_argument, NULL, 'I'},
         {"pieces", no_argument, NULL, 'P'},
         {"pipeline", no_argument, NULL, 'L'},
@@ -212,10 +219,33 @@ static void compare(const request *asked, const sweep_plan *plan)
         comparisons_print_table(&all);
 }
 
+static void compare_conditions(const request *asked, sweep_plan *plan)
+{
+    static comparisons all;
+    session open = session_open(asked->device);
+    size_t largest = session_fit_size(
+        &open, "--sizes", plan->size_count > 0 ? plan->sizes[plan->size_count - 1] : 0, 1);
+    const size_t sizes[] = {4096, MIB / 4, 4 * MIB, 32 * MIB, largest};
+    for (size_t i = plan->size_count > 0 ? COUNT(sizes) : 0; i < COUNT(sizes); i++)
+        add_size(plan, MIN(sizes[i], largest));
+    all = (comparisons){&open, plan->rounds ? plan->rounds : 5, plan->sizes,
+                        .size_count = plan->size_count};
+    comparisons_conditions(&all, &open);
+    session_close(&open);
+    if (asked->json)
+        comparisons_print_json(&all);
+    else
+        comparisons_print_conditions(&all);
+}
+
 int bench_command(int argc, char **argv)
 {
     static sweep run;
     request asked = read_options(argc, argv, &run.plan);
+    if (asked.given['C']) {
+        compare_conditions(&asked, &run.plan);
+        return 0;
+    }
     if (wants_comparisons(&asked)) {
         compare(&asked, &run.plan);
         return 0;

@@ -8,6 +8,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 bool start_by_gpuferry(timed_method *self)
 {
@@ -98,6 +99,22 @@ void comparisons_print_table(const comparisons *all)
         }
     }
     puts("\nMedians. The last column is a ratio of speeds. Every byte of every copy was checked.");
+}
+
+void comparisons_print_conditions(const comparisons *all)
+{
+    print_device_heading(&all->open->info);
+    printf("\n%-20s %9s %15s %15s\n", "Times the driver", "size", "down / up", "inline");
+    for (const comparison *down = all->held; down < all->held + all->count; down += 2) {
+        const comparison_result *both[2] = {down[0].results, down[1].results};
+        printf("%-20.*s %9s", (int)(strrchr(down->title, ',') - down->title), down->title,
+               size_text(both[0]->bytes).text);
+        for (size_t i = 0; i < down->result_count; i += 2)
+            printf("   %5.2f / %4.2f", both[0][1].seconds / both[0][i].seconds,
+                   both[1][1].seconds / both[1][i].seconds);
+        putchar('\n');
+    }
+    puts("\nMedians, on pageable memory. Every byte of every copy was checked.");
 }
 
 void comparisons_print_json(const comparisons *all)

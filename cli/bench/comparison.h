@@ -55,6 +55,9 @@ void compare_methods(comparisons *all, const char *name, const char *way, const 
 bool start_by_gpuferry(timed_method *self);
 bool start_by_driver(timed_method *self);
 
+/* The same on an inline queue of the stream that has its direction's number. */
+timed_method inline_method(const char *name, test_data *load, ferry_queue *queue);
+
 static inline const char *direction_name(direction way)
 {
     return way == UPLOAD ? "upload" : "download";
@@ -65,6 +68,12 @@ void comparisons_pieces(comparisons *all);
 void comparisons_pipeline(comparisons *all);
 void comparisons_sharing(comparisons *all);
 void comparisons_tracing(comparisons *all);
+
+void comparisons_views(comparisons *all);
+
+/* Opens `open` afresh for each condition. Each size has a download and then an upload. */
+void comparisons_conditions(comparisons *all, session *open);
+void comparisons_print_conditions(const comparisons *all);
 
 void comparisons_print_table(const comparisons *all);
 void comparisons_print_json(const comparisons *all);

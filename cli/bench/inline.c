@@ -21,6 +21,12 @@ static void settle(timed_method *self)
     must(ferry_wait(self->ticket, FERRY_FOREVER));
 }
 
+timed_method inline_method(const char *name, test_data *load, ferry_queue *queue)
+{
+    return (timed_method){name, 0,     NULL, start_by_gpuferry, await_stream_of, settle,
+                          load, queue, 0};
+}
+
 static bool start_held(timed_method *self)
 {
     const native_kernels *kernels = kernels_of(self);
@@ -46,9 +52,7 @@ void comparisons_inline(comparisons *all)
                 test_data_turn(pinned, way);
             }
             ferry_queue *queue = kernels->queue(all->open->context, (int)way, FERRY_QUEUE_INLINE);
-            timed_method ours = {
-                "gpuferry", 0,     NULL, start_by_gpuferry, await_stream_of, settle,
-                pageable,   queue, 0};
+            timed_method ours = inline_method("gpuferry", pageable, queue);
             timed_method timed_methods[] = {
                 ours, ours, {"pinned", .start = start_by_driver, .test_data = pinned}};
             timed_methods[1].method = "gpuferry, held stream";

@@ -1,5 +1,6 @@
 /* Building a context, and closing it. */
 #include "api/api.h"
+#include "transfer/tuning.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -52,11 +53,11 @@ static ferry_status start(ferry_context *context, const ferry_open_options *opti
 
     gf_cpu_set near = {0};
     context->device->numa_node = gf_pci_locality("", context->device->info.pci_address, &near);
-    int error = gf_pool_acquire(context->settings.threads, &near);
+    int error = gf_pool_acquire(context->settings.threads, &near, &context->pool);
     if (error)
         return gf_fail(FERRY_ERROR_SYSTEM, "cannot start %u copy workers: %s",
                        context->settings.threads, strerror(error));
-    context->holds_pool = true;
+    gf_tuning_begin(context);
 
     GF_TRY(gf_staging_create(context));
     GF_TRY(gf_executor_start(&context->executors.callbacks, "ferry-callback"));
@@ -96,8 +97,8 @@ static void tear_down(ferry_context *context)
 
     gf_exit_unregister(context);
     context->backend->close(context->device);
-    if (context->holds_pool)
-        gf_pool_release();
+    if (context->pool)
+        gf_pool_release(context->pool);
     gf_chunks_destroy(context);
     gf_context_release(context);
 }
@@ -125,7 +126,7 @@ ferry_status gf_context_create(gf_device *device, gf_stream *stream,
     if (status == FERRY_OK) {
         gf_log(GF_LOG_INFO, "opened %s (%s) with %zu bytes of staging and %u copy workers",
                device->info.id, device->info.name, (size_t)created->staging.bytes,
-               gf_pool_workers());
+               gf_pool_workers(created->pool));
         *context = created;
         return FERRY_OK;
     }
@@ -217,6 +218,6 @@ ferry_status ferry_context_read_stats(ferry_context *context, ferry_context_stat
     }
     now.staging_budget_bytes = context->settings.staging_bytes;
     now.staging_bytes = context->staging.bytes;
-    now.threads = gf_pool_workers();
+    now.threads = gf_pool_workers(context->pool);
     return GF_WRITE_STRUCT(ferry_context_stats, stats, &now);
 }

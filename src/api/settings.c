@@ -41,7 +41,7 @@ static ferry_status read_budget(const budget *kind, size_t option, size_t *bytes
     return FERRY_OK;
 }
 
-/* torchrun starts a process for each GPU, and gives them all the same CPUs. */
+/* torchrun starts a process for each GPU. */
 static unsigned local_ranks(void)
 {
     const char *value = gf_variable("LOCAL_WORLD_SIZE");
@@ -49,7 +49,19 @@ static unsigned local_ranks(void)
     return value && gf_parse_count(value, 4096, &ranks) && ranks > 0 ? (unsigned)ranks : 1;
 }
 
-static ferry_status read_threads(uint32_t option, unsigned *threads)
+static unsigned own_cpus(void)
+{
+    unsigned ranks = local_ranks();
+    if (ranks == 1)
+        return gf_usable_cpus();
+    gf_cpu_set cpus;
+    gf_job_cpus(&cpus);
+    unsigned count = gf_cpu_count(&cpus);
+    return gf_pool_share_of_cpus(ranks, count ? count : gf_usable_cpus(), gf_parent_cpus(),
+                                 gf_cgroup_cpu_quota(""));
+}
+
+static ferry_status read_threads(uint32_t option, gf_settings *settings)
 {
     const char *value = option ? NULL : gf_variable("GPUFERRY_THREADS");
     size_t count = option;
@@ -61,7 +73,8 @@ static ferry_status read_threads(uint32_t option, unsigned *threads)
         return gf_fail(FERRY_ERROR_INVALID,
                        "GPUFERRY_THREADS is \"%.64s\"; expected auto or a whole number up to %d",
                        value, GF_POOL_MAX_WORKERS);
-    *threads = count ? (unsigned)count : gf_pool_default_workers(local_ranks());
+    settings->threads = count ? (unsigned)count : gf_pool_default_workers(own_cpus());
+    settings->one_cpu = count == 0 && gf_usable_cpus() == 1;
     return FERRY_OK;
 }
 
@@ -108,7 +121,7 @@ ferry_status gf_settings_read(const ferry_open_options *options, gf_settings *se
     GF_TRY(gf_check_flags(given.flags, 0, "ferry_open_options.flags"));
     GF_TRY(read_budget(&staging, given.staging_bytes, &settings->staging_bytes));
     GF_TRY(read_budget(&frames, given.frame_bytes, &settings->frame_bytes));
-    GF_TRY(read_threads(given.threads, &settings->threads));
+    GF_TRY(read_threads(given.threads, settings));
     GF_TRY(read_route(given.route, &settings->route));
     GF_TRY(read_huge_pages(given.huge_pages, &settings->huge_pages));
     return apply_log_level();

@@ -16,19 +16,47 @@ static bool always(void)
     return true;
 }
 
-static void plain_lines(unsigned char *dst, const unsigned char *src, size_t lines)
+static void plain_lines(unsigned char *dst, const unsigned char *src, size_t lines,
+                        gf_stores stores)
 {
+    (void)stores;
     memcpy(dst, src, lines * LINE);
 }
 
-/* Hardware prefetchers stop at the end of a 4 KiB page, so this fetches across it. */
-#define DEFINE_STREAM_LINES(name, attributes, copy_line)                                    \
-    attributes static void name(unsigned char *dst, const unsigned char *src, size_t lines) \
-    {                                                                                       \
-        for (size_t at = 0; at < lines * LINE; at += LINE) {                                \
-            __builtin_prefetch((const void *)((uintptr_t)src + at + 4 * GF_KIB), 0, 2);     \
-            copy_line(dst + at, src + at);                                                  \
-        }                                                                                   \
+#define PAGE (4 * GF_KIB)
+#define PAGES_AT_ONCE 4
+
+/* Hardware prefetchers stop at the end of a page, so the linear loops fetch across it. */
+#define DEFINE_STREAM_LINES(name, attributes, stream_line, store_line)                            \
+    attributes static void name(unsigned char *dst, const unsigned char *src, size_t lines,       \
+                                gf_stores stores)                                                 \
+    {                                                                                             \
+        size_t size = lines * LINE;                                                               \
+        size_t at = 0;                                                                            \
+        bool mixes = stores == GF_STORES_INTERLEAVED_MIXED;                                       \
+        bool interleaves = mixes || stores == GF_STORES_INTERLEAVED;                              \
+        for (size_t first = 0; interleaves && size - at >= PAGE; first += PAGES_AT_ONCE) {        \
+            size_t apart = GF_MIN(PAGE, (size - at) / PAGES_AT_ONCE / (2 * LINE) * 2 * LINE);     \
+            unsigned cached = mixes ? 0x49U >> first % 3 : 0; /* a bit for every third page */    \
+            for (size_t end = at + apart; at < end; at += 2 * LINE) {                             \
+                for (size_t page = 0, i = at; page < PAGES_AT_ONCE; page++, i += apart) {         \
+                    if (cached >> page & 1)                                                       \
+                        store_line(dst + i, src + i), store_line(dst + i + LINE, src + i + LINE); \
+                    else                                                                          \
+                        stream_line(dst + i, src + i),                                            \
+                            stream_line(dst + i + LINE, src + i + LINE);                          \
+                }                                                                                 \
+            }                                                                                     \
+            at += (PAGES_AT_ONCE - 1) * apart;                                                    \
+        }                                                                                         \
+        for (; stores == GF_STORES_UNCACHED && at < size; at += LINE) {                           \
+            __builtin_prefetch((const void *)((uintptr_t)src + at + PAGE / 2), 0, 0);             \
+            stream_line(dst + at, src + at);                                                      \
+        }                                                                                         \
+        for (; at < size; at += LINE) {                                                           \
+            __builtin_prefetch((const void *)((uintptr_t)src + at + PAGE), 0, 2);                 \
+            stream_line(dst + at, src + at);                                                      \
+        }                                                                                         \
     }
 
 #if defined(__x86_64__)
@@ -44,20 +72,24 @@ static bool has_avx2(void)
     return __builtin_cpu_supports("avx2");
 }
 
-#define AVX512_LINE(dst, src) _mm512_stream_si512((void *)(dst), _mm512_loadu_si512(src))
-DEFINE_STREAM_LINES(avx512_lines, __attribute__((target("avx512f"))), AVX512_LINE)
+#define AVX512_STREAM(dst, src) _mm512_stream_si512((void *)(dst), _mm512_loadu_si512(src))
+#define AVX512_STORE(dst, src) _mm512_store_si512((void *)(dst), _mm512_loadu_si512(src))
+DEFINE_STREAM_LINES(avx512_lines, __attribute__((target("avx512f"))), AVX512_STREAM, AVX512_STORE)
 
-#define AVX2_HALF(dst, src) \
-    _mm256_stream_si256((void *)(dst), _mm256_loadu_si256((const void *)(src)))
-#define AVX2_LINE(dst, src) (AVX2_HALF(dst, src), AVX2_HALF((dst) + 32, (src) + 32))
-DEFINE_STREAM_LINES(avx2_lines, __attribute__((target("avx2"))), AVX2_LINE)
+#define AVX2_HALF(store, dst, src) store((void *)(dst), _mm256_loadu_si256((const void *)(src)))
+#define AVX2_LINE(store, dst, src) \
+    (AVX2_HALF(store, dst, src), AVX2_HALF(store, (dst) + 32, (src) + 32))
+#define AVX2_STREAM(dst, src) AVX2_LINE(_mm256_stream_si256, dst, src)
+#define AVX2_STORE(dst, src) AVX2_LINE(_mm256_store_si256, dst, src)
+DEFINE_STREAM_LINES(avx2_lines, __attribute__((target("avx2"))), AVX2_STREAM, AVX2_STORE)
 
 #elif defined(__aarch64__)
 #include <arm_neon.h>
 
 /* Arm cores notice runs of whole-line stores and stream them unasked. */
 #define NEON_LINE(dst, src) vst1q_u8_x4(dst, vld1q_u8_x4(src))
-DEFINE_STREAM_LINES(neon_lines, , NEON_LINE)
+/* NOLINTNEXTLINE(bugprone-branch-clone) */
+DEFINE_STREAM_LINES(neon_lines, , NEON_LINE, NEON_LINE)
 #endif
 
 const gf_copy_kernel gf_copy_kernels[] = {
@@ -79,6 +111,16 @@ const gf_copy_kernel *gf_copy_kernel_best(void)
     return kernel;
 }
 
+/* A Xeon core gains half as much again. An EPYC core loses a third. */
+bool gf_copy_prefers_interleaving(void)
+{
+#if defined(__x86_64__)
+    return __builtin_cpu_is("intel");
+#else
+    return false;
+#endif
+}
+
 static void mix_lines(const gf_copy_kernel *kernel, unsigned char *dst, const unsigned char *src,
                       size_t lines)
 {
@@ -86,7 +128,8 @@ static void mix_lines(const gf_copy_kernel *kernel, unsigned char *dst, const un
         uintptr_t at = (uintptr_t)dst + done * LINE;
         bool cached = at / STRIPE % STRIPES_PER_CACHED == 0;
         count = GF_MIN((STRIPE - at % STRIPE) / LINE, lines - done);
-        (cached ? plain_lines : kernel->stream_lines)(dst + done * LINE, src + done * LINE, count);
+        (cached ? plain_lines : kernel->stream_lines)(dst + done * LINE, src + done * LINE, count,
+                                                      GF_STORES_STREAMING);
     }
 }
 
@@ -107,7 +150,7 @@ void gf_copy_bytes(const gf_copy_kernel *kernel, gf_stores stores, void *dst, co
     if (stores == GF_STORES_MIXED)
         mix_lines(kernel, to + head, from + head, lines);
     else
-        kernel->stream_lines(to + head, from + head, lines);
+        kernel->stream_lines(to + head, from + head, lines, stores);
     memcpy(to + tail, from + tail, size - tail);
 }
 

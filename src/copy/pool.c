@@ -3,6 +3,7 @@
 #include "trace/trace.h"
 
 #include <stdalign.h>
+#include <string.h>
 
 /* Waking a sleeper takes 30 to 120 us, so workers stay up across the gaps between chunks and
  * between transfers that follow each other. */
@@ -14,30 +15,42 @@
 #define PIECES_LEFT(offer) ((size_t)(uint32_t)(offer))
 #define NEXT_SERIAL (UINT64_C(1) << 32)
 
-static struct {
+/* A worker that loses its core in the middle of a piece holds the transfer up for milliseconds. So
+ * it offers the core between pieces, before the shortest turn that a scheduler gives has run out.
+ */
+#define TURN (400 * GF_US)
+#define SPIN_BEFORE_YIELD (30 * GF_US)
+
+#define JOBS_TO_BE_ALONE 4
+
+struct gf_pool {
     alignas(GF_CACHE_LINE) atomic_uint_least64_t offer;
     gf_job *_Atomic offered; /* these two change only while no piece is left */
     atomic_size_t offered_piece;
 
     alignas(GF_CACHE_LINE) gf_mutex lock; /* never held while copying */
     gf_link waiting;                      /* jobs not yet offered, oldest first */
-    atomic_bool has_jobs;                 /* offered or waiting */
+    size_t waiting_bytes;
+    uint64_t last_ticket;
+    size_t jobs_of_last_ticket;
+    atomic_bool has_jobs; /* offered or waiting */
 
     alignas(GF_CACHE_LINE) atomic_bool stopping;
-    atomic_bool one_too_many;
+    atomic_uint most_workers; /* of the latest offer */
 
     alignas(GF_CACHE_LINE) gf_signal signal;
     atomic_uint_least64_t woken_at; /* each worker lingers from here too */
     atomic_uint wanted;             /* workers that the latest wake asked for */
     atomic_uint size;
 
-    gf_mutex membership; /* the rest */
+    /* Under `membership`. */
     unsigned users;
-    gf_cpu_set near;
+    gf_cpu_set cpus; /* none for all of the job's */
     gf_thread threads[GF_POOL_MAX_WORKERS];
-} pool = {.lock = GF_MUTEX_INIT(GF_LOCK_LEAF),
-          .waiting = GF_LIST_INIT(pool.waiting),
-          .membership = GF_MUTEX_INIT(GF_LOCK_PROCESS)};
+};
+
+static gf_mutex membership = GF_MUTEX_INIT(GF_LOCK_PROCESS);
+static gf_pool pools[17]; /* the first is for all of the job's CPUs */
 
 static void copy_piece(gf_job *job, size_t offset, size_t size)
 {
@@ -59,171 +72,244 @@ static size_t pieces_of(const gf_job *job)
     return (job->size + job->piece - 1) / job->piece;
 }
 
-static void renew_offer(void)
+static void renew_offer(gf_pool *pool)
 {
-    GF_ASSERT_LOCKED(&pool.lock);
-    uint64_t offer = pool.offer;
+    GF_ASSERT_LOCKED(&pool->lock);
+    uint64_t offer = pool->offer;
     if (PIECES_LEFT(offer) > 0)
         return;
-    gf_link *link = gf_list_take(&pool.waiting);
-    pool.has_jobs = link != NULL;
+    gf_link *link = gf_list_take(&pool->waiting);
+    pool->has_jobs = link != NULL;
     if (!link)
         return;
     gf_job *job = GF_OWNER(link, gf_job, link);
+    pool->waiting_bytes -= job->size;
+    if (pool->most_workers != job->most_workers) /* every worker reads it, so stores are dear */
+        pool->most_workers = job->most_workers;
     /* The store to `offer` publishes these two, and the job, to whoever claims a piece. */
-    atomic_store_explicit(&pool.offered, job, memory_order_release);
-    atomic_store_explicit(&pool.offered_piece, job->piece, memory_order_release);
-    pool.offer = offer + NEXT_SERIAL + pieces_of(job);
+    atomic_store_explicit(&pool->offered, job, memory_order_release);
+    atomic_store_explicit(&pool->offered_piece, job->piece, memory_order_release);
+    pool->offer = offer + NEXT_SERIAL + pieces_of(job);
 }
 
-void gf_pool_post(gf_job *job)
+void gf_pool_post(gf_pool *pool, gf_job *job)
 {
     job->remaining = job->size;
-    gf_lock(&pool.lock);
-    gf_list_append(&pool.waiting, &job->link);
-    renew_offer();
-    gf_unlock(&pool.lock);
+    gf_lock(&pool->lock);
+    pool->jobs_of_last_ticket =
+        job->ticket == pool->last_ticket ? pool->jobs_of_last_ticket + 1 : 1;
+    pool->last_ticket = job->ticket;
+    pool->waiting_bytes += job->size;
+    gf_list_append(&pool->waiting, &job->link);
+    renew_offer(pool);
+    gf_unlock(&pool->lock);
 }
 
-bool gf_pool_help(size_t largest)
+bool gf_pool_serves_only(gf_pool *pool, uint64_t ticket, size_t *backlog)
+{
+    gf_lock(&pool->lock);
+    bool only = pool->last_ticket == ticket && pool->jobs_of_last_ticket >= JOBS_TO_BE_ALONE;
+    *backlog = pool->waiting_bytes + PIECES_LEFT(pool->offer) * pool->offered_piece;
+    gf_unlock(&pool->lock);
+    return only;
+}
+
+/* Gives the offer as its claim left it, or 0 if it made none. */
+static uint64_t claim_and_copy(gf_pool *pool, size_t largest)
 {
     gf_job *job = NULL;
-    uint64_t offer = pool.offer;
+    uint64_t offer = pool->offer;
     do {
-        if (PIECES_LEFT(offer) == 0 || pool.offered_piece > largest)
-            return false;
-        job = pool.offered;
-    } while (!atomic_compare_exchange_weak(&pool.offer, &offer, offer - 1));
+        if (PIECES_LEFT(offer) == 0 || pool->offered_piece > largest)
+            return 0;
+        job = pool->offered;
+    } while (!atomic_compare_exchange_weak(&pool->offer, &offer, offer - 1));
 
-    if (PIECES_LEFT(offer) == 1) {
-        gf_lock(&pool.lock);
-        renew_offer();
-        gf_unlock(&pool.lock);
+    uint64_t left = offer - 1;
+    if (PIECES_LEFT(left) == 0) {
+        gf_lock(&pool->lock);
+        renew_offer(pool);
+        left = pool->offer;
+        gf_unlock(&pool->lock);
     }
     size_t offset = (pieces_of(job) - PIECES_LEFT(offer)) * job->piece;
     copy_piece(job, offset, GF_MIN(job->piece, job->size - offset));
-    return true;
+    return left ? left : NEXT_SERIAL;
 }
 
-bool gf_pool_is_behind(void)
+bool gf_pool_help(gf_pool *pool, size_t largest)
 {
-    return pool.has_jobs;
+    return claim_and_copy(pool, largest) != 0;
 }
 
-unsigned gf_pool_awake(void)
+bool gf_pool_help_if_stalled(gf_pool *pool)
 {
-    unsigned size = pool.size;
-    unsigned asleep = pool.signal.sleepers;
+    static _Thread_local uint64_t seen;
+    static _Thread_local uint64_t seen_at;
+    uint64_t offer = pool->offer;
+    if (PIECES_LEFT(offer) == 0)
+        return false;
+    if (offer != seen) {
+        seen = offer;
+        seen_at = gf_now();
+        return false;
+    }
+    size_t piece_ns = pool->offered_piece / 4; /* at 4 GB/s */
+    return gf_now() - seen_at > piece_ns && (seen = claim_and_copy(pool, SIZE_MAX)) != 0;
+}
+
+unsigned gf_pool_awake(const gf_pool *pool)
+{
+    unsigned size = pool->size;
+    unsigned asleep = pool->signal.sleepers;
     return size > asleep ? size - asleep : 0;
 }
 
 /* Each wake costs the waker microseconds, so every worker that wakes passes on a few more. */
-static void wake_more(void)
+static void wake_more(gf_pool *pool)
 {
-    unsigned awake = gf_pool_awake();
-    unsigned wanted = GF_MIN(pool.wanted, pool.size);
+    unsigned awake = gf_pool_awake(pool);
+    unsigned wanted = GF_MIN(pool->wanted, pool->size);
     if (awake < wanted)
-        gf_signal_wake(&pool.signal, (int)GF_MIN(wanted - awake, 3));
+        gf_signal_wake(&pool->signal, (int)GF_MIN(wanted - awake, 3));
 }
 
-void gf_pool_wake(unsigned workers)
+void gf_pool_wake(gf_pool *pool, unsigned workers)
 {
     if (workers == 0)
         return;
-    pool.wanted = workers;
-    pool.woken_at = gf_now();
-    wake_more();
+    if (pool->most_workers != 0 && workers > pool->most_workers)
+        pool->most_workers = 0;
+    pool->wanted = workers;
+    pool->woken_at = gf_now();
+    wake_more(pool);
 }
 
-void gf_pool_dismiss_one(void)
+/* Counts this worker as asleep if there are too many awake. The rest see to the pieces. */
+static bool leave_if_surplus(gf_pool *pool)
 {
-    pool.one_too_many = true;
+    unsigned most = pool->most_workers;
+    if (most == 0)
+        return false;
+    unsigned asleep = pool->signal.sleepers;
+    return asleep + most < pool->size &&
+           atomic_compare_exchange_strong(&pool->signal.sleepers, &asleep, asleep + 1);
 }
 
-static bool is_dismissed(void)
+static void sleep_until_woken(gf_pool *pool, bool is_surplus)
 {
-    return pool.one_too_many && !pool.has_jobs && atomic_exchange(&pool.one_too_many, false);
+    /* Counted as asleep before the last look, so that a poster who missed us is seen here. */
+    unsigned epoch = gf_signal_epoch(&pool->signal);
+    pool->signal.sleepers += !is_surplus;
+    if ((is_surplus || !pool->has_jobs) && !pool->stopping)
+        gf_signal_sleep(&pool->signal, epoch, GF_NEVER);
+    pool->signal.sleepers--;
+    wake_more(pool);
 }
 
-static void *work(void *unused)
+static void *work(void *argument)
 {
-    (void)unused;
+    gf_pool *pool = argument;
+    gf_thread_never_preempt(); /* least of all the thread that steps the transfer */
     uint64_t idle_since = 0;
-    while (!pool.stopping) {
-        if (gf_pool_help(SIZE_MAX)) {
-            idle_since = gf_now();
-            continue;
+    uint64_t turn_began = 0;
+    while (!pool->stopping) {
+        bool is_surplus = leave_if_surplus(pool);
+        bool copied = !is_surplus && gf_pool_help(pool, SIZE_MAX);
+        uint64_t now = gf_now();
+        idle_since = copied ? now : idle_since;
+        if (now - idle_since >= LINGER)
+            idle_since = GF_MAX(idle_since, GF_MIN(pool->woken_at, now));
+        if (is_surplus || now - idle_since >= LINGER) {
+            sleep_until_woken(pool, is_surplus);
+            turn_began = idle_since = gf_now();
+        } else if (now - turn_began > TURN || now - idle_since > SPIN_BEFORE_YIELD) {
+            gf_yield();
+            turn_began = gf_now();
+        } else if (!copied) {
+            gf_relax();
         }
-        uint64_t idle = gf_now() - idle_since;
-        if (idle >= LINGER && pool.woken_at > idle_since) {
-            idle_since = pool.woken_at;
-            continue;
-        }
-        if (idle < LINGER && !is_dismissed()) {
-            gf_spin(idle);
-            continue;
-        }
-        /* Counted as asleep before the last look, so that a poster who missed us is seen here. */
-        unsigned epoch = gf_signal_epoch(&pool.signal);
-        pool.signal.sleepers++;
-        if (!pool.has_jobs && !pool.stopping)
-            gf_signal_sleep(&pool.signal, epoch, GF_NEVER);
-        pool.signal.sleepers--;
-        wake_more();
-        idle_since = gf_now();
     }
     return NULL;
 }
 
-unsigned gf_pool_default_workers(unsigned processes)
+/* Ranks that have been bound to parts of their launcher's CPUs share those with fewer others. */
+unsigned gf_pool_share_of_cpus(unsigned ranks, unsigned cpus, unsigned launcher_cpus,
+                               unsigned quota)
+{
+    unsigned share = GF_MIN(cpus, GF_MAX(cpus, launcher_cpus) / ranks);
+    return GF_MAX(quota ? GF_MIN(share, quota / ranks) : share, 1);
+}
+
+unsigned gf_pool_default_workers(unsigned cpus)
 {
     /* One core copies 5 to 8 GB/s, so 12 fill a PCIe 5 link. The thread that steps the transfer
      * needs a core too, and on small machines it copies as well. */
-    unsigned cpus = gf_usable_cpus() / processes;
     unsigned spare = cpus > 8 ? 2 : 1;
     return cpus > spare ? GF_MIN(cpus - spare, 12) : 1;
 }
 
-static void drop_user(void)
+static void drop_user(gf_pool *pool)
 {
-    if (--pool.users > 0)
+    if (--pool->users > 0)
         return;
-    pool.stopping = true;
-    gf_signal_wake_all(&pool.signal);
-    while (pool.size > 0)
-        gf_thread_join(pool.threads[--pool.size]);
-    pool.stopping = false;
-    pool.wanted = 0;
-    pool.near = (gf_cpu_set){0};
+    pool->stopping = true;
+    gf_signal_wake_all(&pool->signal);
+    while (pool->size > 0)
+        gf_thread_join(pool->threads[--pool->size]);
+    pool->stopping = false;
+    pool->wanted = pool->most_workers = 0;
 }
 
-int gf_pool_acquire(unsigned workers, const gf_cpu_set *near)
+static gf_pool *pool_near(gf_cpu_set cpus, unsigned workers)
+{
+    gf_cpu_set job;
+    gf_job_cpus(&job);
+    unsigned count = gf_cpus_intersect(&cpus, &job);
+    gf_pool *unused = NULL;
+    for (size_t i = 1; i < GF_COUNT(pools) && count >= workers && count < gf_cpu_count(&job); i++) {
+        if (pools[i].users == 0)
+            unused = &pools[i];
+        else if (memcmp(&pools[i].cpus, &cpus, sizeof cpus) == 0)
+            return &pools[i];
+    }
+    if (!unused)
+        return pools;
+    unused->cpus = cpus;
+    return unused;
+}
+
+int gf_pool_acquire(unsigned workers, const gf_cpu_set *near, gf_pool **acquired)
 {
     int error = 0;
-    gf_lock(&pool.membership);
-    pool.users++;
-    while (pool.size < workers && !error) {
-        error = gf_thread_start(&pool.threads[pool.size], "ferry-copy", work, NULL);
-        pool.size += !error;
+    gf_lock(&membership);
+    gf_pool *pool = pool_near(*near, workers);
+    if (!pool->waiting.next) {
+        gf_mutex_init(&pool->lock, GF_LOCK_LEAF);
+        gf_list_init(&pool->waiting);
     }
-    for (size_t i = 0; i < GF_COUNT(near->words); i++)
-        pool.near.words[i] |= near->words[i];
-    for (unsigned i = 0; i < pool.size; i++)
-        gf_thread_place(pool.threads[i], &pool.near, pool.size);
+    pool->users++;
+    while (pool->size < workers && !error) {
+        error = gf_thread_start(&pool->threads[pool->size], "ferry-copy", work, pool);
+        if (!error && pool != pools)
+            gf_thread_place(pool->threads[pool->size], &pool->cpus);
+        pool->size += !error;
+    }
     if (error)
-        drop_user();
-    gf_unlock(&pool.membership);
+        drop_user(pool);
+    gf_unlock(&membership);
+    *acquired = error ? NULL : pool;
     return error;
 }
 
-void gf_pool_release(void)
+void gf_pool_release(gf_pool *pool)
 {
-    gf_lock(&pool.membership);
-    drop_user();
-    gf_unlock(&pool.membership);
+    gf_lock(&membership);
+    drop_user(pool);
+    gf_unlock(&membership);
 }
 
-unsigned gf_pool_workers(void)
+unsigned gf_pool_workers(const gf_pool *pool)
 {
-    return pool.size;
+    return pool->size;
 }

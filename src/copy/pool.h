@@ -1,4 +1,5 @@
-/* The process's copy workers. They touch memory and nothing else: no driver, no user code. */
+/* The copy workers. They touch memory and nothing else: no driver, no user code. Devices that are
+ * near the same CPUs share a pool of them. */
 #ifndef GF_POOL_H
 #define GF_POOL_H
 
@@ -13,7 +14,8 @@ typedef struct gf_job {
     void (*copy)(struct gf_job *job, size_t offset, size_t size); /* touches memory alone */
     size_t size;
     size_t piece;
-    uint64_t ticket; /* for the trace */
+    uint64_t ticket;
+    unsigned most_workers; /* any more sleep, even with pieces waiting; 0 for no limit */
 
     gf_link link;
     /* Every worker writes the count and reads what lies around it. */
@@ -22,27 +24,29 @@ typedef struct gf_job {
     char gap_after[GF_CACHE_LINE];
 } gf_job;
 
-/* The workers that suit one of so many processes that share its CPUs. */
-unsigned gf_pool_default_workers(unsigned processes);
+typedef struct gf_pool gf_pool;
 
-/* Each user holds the pool between these two. It grows to `workers`, and prefers the CPUs that its
- * users name. Returns 0 or an errno. */
-int gf_pool_acquire(unsigned workers, const gf_cpu_set *near);
-void gf_pool_release(void);
-unsigned gf_pool_workers(void);
-unsigned gf_pool_awake(void);
+/* The CPUs' worth of time that falls to one of `ranks` processes, which has `cpus` of their
+ * launcher's, and a share of the `quota`. The last two may be 0 for none. */
+unsigned gf_pool_share_of_cpus(unsigned ranks, unsigned cpus, unsigned launcher_cpus,
+                               unsigned quota);
+unsigned gf_pool_default_workers(unsigned cpus);
+
+/* Each user holds a pool between these two, which grows to `workers`. It is one on the CPUs `near`
+ * if the job has that many of them. Returns 0 or an errno. A pool's memory lasts for good. */
+int gf_pool_acquire(unsigned workers, const gf_cpu_set *near, gf_pool **acquired);
+void gf_pool_release(gf_pool *pool);
+unsigned gf_pool_workers(const gf_pool *pool);
+unsigned gf_pool_awake(const gf_pool *pool);
 
 /* Wakes sleepers until `workers` are awake, without waiting for them. */
-void gf_pool_wake(unsigned workers);
-
-/* Has the next worker that runs out of work sleep at once. */
-void gf_pool_dismiss_one(void);
+void gf_pool_wake(gf_pool *pool, unsigned workers);
 
 /* Offers a job, which is not empty, to the workers that are awake. Wakes nobody. */
-void gf_pool_post(gf_job *job);
+void gf_pool_post(gf_pool *pool, gf_job *job);
 
-/* Whether any piece is waiting for a worker. */
-bool gf_pool_is_behind(void);
+/* Whether the last few jobs were all for this ticket. Gives the bytes that wait for a worker. */
+bool gf_pool_serves_only(gf_pool *pool, uint64_t ticket, size_t *backlog);
 
 /* Does the whole job on this thread instead. */
 void gf_job_run(gf_job *job);
@@ -54,6 +58,9 @@ static inline bool gf_job_done(gf_job *job)
 }
 
 /* Copies the next piece on this thread, if there is one and it is no larger than `largest`. */
-bool gf_pool_help(size_t largest);
+bool gf_pool_help(gf_pool *pool, size_t largest);
+
+/* The same for a piece of any size, if no worker has taken one for as long as copying it takes. */
+bool gf_pool_help_if_stalled(gf_pool *pool);
 
 #endif

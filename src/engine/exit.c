@@ -40,8 +40,8 @@ static void finish_before_exit(void)
             if (!context || context->owns_thread)
                 continue;
             uint64_t since = GF_MAX(start, context->stepper.moved_at);
-            moving |=
-                context->in_flight > 0 && (gf_now() < since + GF_GRACE || gf_pool_awake() > 0);
+            moving |= context->in_flight > 0 &&
+                      (gf_now() < since + GF_GRACE || gf_pool_awake(context->pool) > 0);
             gf_lock(&context->lock);
             submitted += context->stats.submitted;
             gf_unlock(&context->lock);

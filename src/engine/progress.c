@@ -54,7 +54,7 @@ bool gf_engine_drive(ferry_context *context)
 {
     if (poll_once(context))
         return true;
-    if (context->stepper.pace != GF_PACE_BUSY || !gf_tuning_help_copy())
+    if (context->stepper.pace != GF_PACE_BUSY || !gf_tuning_help_copy(context->pool))
         return false;
     context->stepper.moved_at = gf_now();
     return true;
@@ -81,6 +81,7 @@ static void *run(void *argument)
 {
     ferry_context *context = argument;
     gf_progress_thread *progress = &context->progress;
+    gf_thread_never_preempt(); /* or on a busy host a submit would last as long as its transfer */
     for (;;) {
         unsigned epoch = gf_signal_epoch(&progress->signal);
         if (progress->stopping)

@@ -269,7 +269,7 @@ bool gf_engine_is_quiet(ferry_context *context)
     for (gf_part *part = context->parts; part; part = part->next)
         quiet &= !part->type->is_quiet || part->type->is_quiet(part);
     if (!quiet)
-        gf_pool_wake(1);
+        gf_pool_wake(context->pool, 1);
     return quiet && gf_executor_is_quiet(&context->executors.callbacks) &&
            gf_executor_is_quiet(&context->executors.frees) &&
            gf_executor_is_quiet(&context->executors.blocking);

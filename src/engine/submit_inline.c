@@ -5,6 +5,8 @@
 
 /* Below this, the driver's own copy in the queue is as quick as staging in the call. */
 #define LEAST_STAGED_IN_CALL (256 * GF_KIB)
+/* Up to here, handing a transfer to the feeder takes as long as feeding it. */
+#define MOST_FED_IN_CALL (512 * GF_KIB)
 #define HEAD_BYTES (4 * GF_KIB)
 
 static const char CANNOT_WAIT[] = "the stream cannot wait for the copy workers";
@@ -64,6 +66,9 @@ static ferry_status submit_enqueued(gf_enqueuing *work, uint64_t stream_id, ferr
     transfer->path = GF_PATH_STREAM;
     op->hooks = &hooks;
     op->traits.ends_with_fence = true;
+    op->in_stream.fed_by_submitter =
+        work->fed && (transfer->host.size <= MOST_FED_IN_CALL || op->context->settings.one_cpu) &&
+        work->streams->query(work->device, work->stream) == FERRY_OK;
     bool has_room = true;
     ferry_status status =
         work->fed ? gf_feeder_lock(op, stream_id, &work->has_own_set, &has_room) : FERRY_OK;
@@ -82,6 +87,8 @@ static ferry_status submit_enqueued(gf_enqueuing *work, uint64_t stream_id, ferr
         gf_feeder_unlock(op);
     if (work->fed && !(work->has_own_set && has_room))
         gf_request_kernels(op->context);
+    if (accepted && status == FERRY_OK && op->in_stream.fed_by_submitter)
+        gf_feeder_help(op);
     gf_op_release(op);
     return accepted ? finish_enqueued(work, status, fence, ticket) : status;
 }

@@ -15,8 +15,16 @@
 /* A stream's queue holds about 1,020 commands, and a chunk takes two. */
 #define MOST_QUEUED_CHUNKS 320
 
-#define SPIN_WHILE_RUNNING (2 * GF_MS)
+#define SPIN_WHILE_RUNNING (300 * GF_US)
 #define SPIN_WHILE_WAITING (100 * GF_US)
+
+/* After the last work the thread ticks for a while before it parks. A submitter who feeds its own
+ * transfer can count on the next tick, and spare itself the cost of a wake. */
+#define TICK GF_MS
+#define TICKING (10 * GF_MS)
+
+/* A submitter leaves the rest to the thread when nothing has moved for this long. */
+#define SUBMITTERS_PATIENCE (200 * GF_US)
 
 typedef struct slot_set {
     size_t at;
@@ -64,6 +72,10 @@ typedef struct gf_feeder {
     gf_thread thread;
     gf_signal signal;
     atomic_bool stopping; /* set before a wake of `signal` */
+    /* The thread sets this and then looks for segments; a submitter adds one and then reads this.
+     */
+    atomic_bool parked;
+    atomic_uint helpers; /* submitters that are stepping in its place */
 
     /* Under the part's lock. */
     slot_set sets[SETS];
@@ -101,7 +113,7 @@ static void post_chunk(gf_feeder *feeder, segment *range)
                            GF_MIN(handshake->slot_size, range->size - offset),
                            feeder->memory.host + handshake->slots_at + slot * handshake->slot_size);
     /* A small one wakes nobody. This thread copies it, once it has dropped the lock. */
-    gf_tuning_post(op, &work->job);
+    gf_tuning_post(op, work);
 }
 
 static void trace_device(segment *range, uint32_t seen)
@@ -147,7 +159,7 @@ static bool step_segment(gf_feeder *feeder, segment *range, gf_step *step)
     if (progress < 1 || (!range->begun && shares && range->through->owner))
         return false;
     if (!range->begun)
-        gf_pool_wake(range->op->plan.style.workers);
+        gf_pool_wake(feeder->part.context->pool, range->op->plan.style.workers);
     if (shares)
         range->through->owner = range;
     range->begun = true;
@@ -190,33 +202,79 @@ static void step_channel(gf_feeder *feeder, gf_channel *channel, gf_step *step)
     gf_list_append(&feeder->busy, &channel->link);
 }
 
+/* One step, or else a piece of copying. True if that got anywhere. */
+static bool drive(gf_feeder *feeder, gf_pace *pace)
+{
+    ferry_context *context = feeder->part.context;
+    gf_step step = {0};
+    gf_lock(&feeder->part.lock);
+    GF_EACH (link, &feeder->busy)
+        step_channel(feeder, GF_OWNER(link, gf_channel, link), &step);
+    gf_unlock(&feeder->part.lock);
+    *pace = step.pace;
+    bool moved = step.moved || (step.pace == GF_PACE_BUSY && gf_tuning_help_copy(context->pool));
+    if (moved)
+        context->stepper.moved_at = gf_now();
+    return moved;
+}
+
+/* It naps where others would yield: the thread that took its core may be the application's, which
+ * spins until the stream has finished. */
+static void rest(gf_feeder *feeder, gf_pace pace, uint64_t idle, unsigned epoch)
+{
+    const ferry_context *context = feeder->part.context;
+    uint64_t spin = pace == GF_PACE_BUSY        ? SPIN_WHILE_RUNNING
+                    : context->settings.one_cpu ? 0
+                                                : SPIN_WHILE_WAITING;
+
+    if (idle < spin)
+        gf_relax();
+    else if (pace != GF_PACE_BLOCKED)
+        gf_signal_wait(&feeder->signal, epoch, gf_nap_length(idle));
+    else if (feeder->parked)
+        gf_signal_wait(&feeder->signal, epoch, GF_NEVER);
+    else if (idle < TICKING)
+        gf_signal_wait(&feeder->signal, epoch, TICK);
+    else
+        feeder->parked = true;
+}
+
 static void *run_feeder(void *argument)
 {
     gf_feeder *feeder = argument;
+    gf_thread_preempt_briefly();
     for (uint64_t moved_at = 0;;) {
         unsigned epoch = gf_signal_epoch(&feeder->signal);
         if (feeder->stopping)
             return NULL;
-        gf_step step = {0};
-        gf_lock(&feeder->part.lock);
-        GF_EACH (link, &feeder->busy)
-            step_channel(feeder, GF_OWNER(link, gf_channel, link), &step);
-        gf_unlock(&feeder->part.lock);
-
-        bool running = step.pace == GF_PACE_BUSY;
-        if (step.moved || (running && gf_tuning_help_copy())) {
-            feeder->part.context->stepper.moved_at = moved_at = gf_now();
-            continue;
-        }
-        uint64_t idle = gf_now() - moved_at;
-        if (step.pace == GF_PACE_BLOCKED && idle >= SPIN_WHILE_WAITING)
-            gf_signal_wait(&feeder->signal, epoch, GF_NEVER);
-        else
-            gf_back_off(idle, running ? SPIN_WHILE_RUNNING : SPIN_WHILE_WAITING, &feeder->signal,
-                        epoch);
-        if (gf_signal_epoch(&feeder->signal) != epoch)
+        gf_pace pace = GF_PACE_BLOCKED;
+        bool moved = false;
+        if (feeder->helpers > 0)
+            gf_signal_wait(&feeder->signal, epoch, TICK);
+        else if (!(moved = drive(feeder, &pace)))
+            rest(feeder, pace, gf_now() - moved_at, epoch);
+        if (moved || gf_signal_epoch(&feeder->signal) != epoch) {
             moved_at = gf_now();
+            feeder->parked = false;
+        }
     }
+}
+
+void gf_feeder_help(gf_op *op)
+{
+    gf_feeder *feeder = feeder_of(op);
+    gf_pace pace = GF_PACE_BLOCKED;
+    feeder->helpers++;
+    for (uint64_t moved_at = gf_now();;) {
+        bool is_over = op->in_stream.segments == 0; /* one more step tells what others are left */
+        if (drive(feeder, &pace))
+            moved_at = gf_now();
+        if (is_over || gf_now() - moved_at > SUBMITTERS_PATIENCE)
+            break;
+    }
+    feeder->helpers--;
+    if (pace != GF_PACE_BLOCKED)
+        gf_signal_wake(&feeder->signal, 1);
 }
 
 /* ---- Its life ---- */
@@ -401,7 +459,8 @@ ferry_status gf_feeder_expect(gf_op *op, size_t start, size_t *size, bool *pumpe
     gf_list_append(&channel->segments, &range->link);
     op->in_stream.segments++;
     gf_unlock(&feeder->part.lock);
-    gf_signal_wake(&feeder->signal, 1);
+    if (feeder->parked || !op->in_stream.fed_by_submitter)
+        gf_signal_wake(&feeder->signal, 1);
     return FERRY_OK;
 }
 

@@ -30,6 +30,10 @@ void gf_feeder_unlock(gf_op *op);
 ferry_status gf_feeder_expect(gf_op *op, size_t start, size_t *size, bool *pumped,
                               gf_handshake *handshake);
 
+/* For a transfer that is `fed_by_submitter`, once it is enqueued: does the thread's work until the
+ * transfer is over or stops moving. */
+void gf_feeder_help(gf_op *op);
+
 /* After a failure to enqueue, once the stream has drained: forgets the transfer's ranges, and
  * returns when the workers will touch the user's memory no more. */
 void gf_feeder_abandon(gf_op *op);

@@ -9,6 +9,8 @@
 #define GF_CONTEXT_H
 
 #include "base/process.h"
+#include "copy/pool.h"
+#include "copy/search.h"
 #include "object/pins.h"
 #include "object/staging.h"
 
@@ -69,6 +71,7 @@ typedef struct gf_settings {
     size_t staging_bytes;
     size_t frame_bytes;
     unsigned threads;
+    bool one_cpu; /* and no workers were asked for, so whoever steps also copies */
     ferry_route route;
     bool huge_pages;
 } gf_settings;
@@ -117,6 +120,13 @@ typedef struct gf_progress_thread {
     gf_signal signal;
 } gf_progress_thread;
 
+/* What long transfers in one direction have found out. The stepper and the feeder both post jobs.
+ */
+typedef struct gf_findings {
+    gf_mutex lock;
+    gf_search search;
+} gf_findings;
+
 /* Threads for work that may block. */
 typedef struct gf_executors {
     gf_executor callbacks;
@@ -151,7 +161,7 @@ struct ferry_context {
     gf_settings settings;
     unsigned id;
     bool owns_thread;
-    bool holds_pool; /* of copy workers */
+    gf_pool *pool;
     ferry_queue *default_queue;
     ferry_queue *unordered[2][GF_UNORDERED_QUEUES]; /* take such transfers as they become ready */
 
@@ -176,6 +186,7 @@ struct ferry_context {
 
     gf_stepper stepper;
     gf_staging staging;
+    gf_findings findings[2]; /* by gf_direction */
     gf_progress_thread progress;
     gf_executors executors;
     gf_resources resources;

@@ -105,9 +105,9 @@ typedef struct gf_plan {
     size_t chunk_size;
     size_t first_chunk_size;
     gf_copy_style style;
-    bool knows_pages;      /* whether the destination is untouched has been looked at */
-    unsigned jobs_kept_up; /* in a row, that found none ahead of them */
-    bool workers_fitted;
+    bool knows_pages; /* whether the destination is untouched has been looked at */
+    bool searches;    /* it is long, and takes its style from the context's findings */
+    bool half_staging;
     size_t issued; /* packed bytes */
     size_t chunks; /* in flight */
 } gf_plan;
@@ -118,6 +118,7 @@ typedef struct gf_op_inline {
     atomic_size_t
         segments;        /* that the feeder has not finished; it lowers this after their copies */
     atomic_bool skipped; /* by the feeder, on a lost device; set before it lowers `segments` */
+    bool fed_by_submitter;
     ferry_buffer *snapshot;
     gf_link download_link; /* under the lock */
 } gf_op_inline;

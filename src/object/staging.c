@@ -56,11 +56,12 @@ void gf_staging_give_back(gf_staging *staging, gf_block *block)
     gf_list_append(&staging->pools[block->pinned.use].free, &block->link);
 }
 
-size_t gf_block_place(gf_block *block, size_t size)
+size_t gf_block_place(gf_block *block, size_t size, bool at_start)
 {
     /* DMA into lines that a core still caches runs at a fraction of the link's speed, so small
      * downloads move through the block instead of reusing its start. */
-    if (block->pinned.use == GF_PINNED_UPLOAD_STAGING || block->cursor + size > block->pinned.size)
+    if (at_start || block->pinned.use == GF_PINNED_UPLOAD_STAGING ||
+        block->cursor + size > block->pinned.size)
         block->cursor = 0;
     size_t offset = block->cursor;
     block->cursor += gf_round_up(size, CHUNK_ALIGNMENT);

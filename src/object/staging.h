@@ -42,7 +42,7 @@ gf_block *gf_staging_take(gf_staging *staging, gf_direction direction, size_t he
 void gf_staging_give_back(gf_staging *staging, gf_block *block);
 
 /* The offset for a chunk of `size` bytes. */
-size_t gf_block_place(gf_block *block, size_t size);
+size_t gf_block_place(gf_block *block, size_t size, bool at_start);
 
 /* Hand staging to the CPU, or to the device. Each does nothing if that side has it already. */
 ferry_status gf_staging_open(gf_device *device, gf_pinned *staging);

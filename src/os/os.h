@@ -39,15 +39,22 @@ static inline uint64_t gf_deadline(uint64_t timeout_ns)
 
 /* One turn of a spin loop that has found nothing to do for `idle_ns`. */
 void gf_spin(uint64_t idle_ns);
+void gf_relax(void);
+void gf_yield(void);
 
 /* ---- Threads ---- */
 
-/* The thread starts with asynchronous signals blocked. `name` is a literal. */
+/* The thread starts on the job's CPUs, with asynchronous signals blocked. `name` is a literal. */
 int gf_thread_start(gf_thread *thread, const char *name, void *(*run)(void *), void *argument);
 void gf_thread_join(gf_thread thread);
 gf_thread gf_thread_self(void);
 bool gf_thread_is_current(gf_thread thread);
 const char *gf_thread_name(char name[16]); /* this thread's */
+
+/* Hints about this thread, for when it wakes to find every core busy: it should wait for its turn,
+ * or it should take a core at once and keep it only briefly. */
+void gf_thread_never_preempt(void);
+void gf_thread_preempt_briefly(void);
 
 /* Sleeping without a lock: read the epoch, check the condition, then wait on that epoch. A wake
  * after the read ends the wait. Waits may also end for no reason. Zeroed memory is a signal.
@@ -82,8 +89,30 @@ typedef struct gf_cpu_set {
     uint64_t words[16];
 } gf_cpu_set;
 
-/* The CPUs' worth of time that the process may use: its affinity mask, cut to its quota. */
+/* The CPUs that the job was given, even where OpenMP has since bound the main thread to one. */
+void gf_job_cpus(gf_cpu_set *cpus);
+
+static inline unsigned gf_cpu_count(const gf_cpu_set *cpus)
+{
+    unsigned count = 0;
+    for (size_t i = 0; i < GF_COUNT(cpus->words); i++)
+        count += (unsigned)__builtin_popcountll(cpus->words[i]);
+    return count;
+}
+
+/* Gives the number that are left in `cpus`. */
+static inline unsigned gf_cpus_intersect(gf_cpu_set *cpus, const gf_cpu_set *other)
+{
+    for (size_t i = 0; i < GF_COUNT(cpus->words); i++)
+        cpus->words[i] &= other->words[i];
+    return gf_cpu_count(cpus);
+}
+
+/* The CPUs' worth of time that the process may use: the job's CPUs, cut to its quota. */
 unsigned gf_usable_cpus(void);
+
+/* The CPUs of the process that started this one, or 0 if that is not known. */
+unsigned gf_parent_cpus(void);
 
 /* The tightest quota on the way up from the process's cgroup, in whole CPUs, or 0 for none. `root`
  * is put before /proc and /sys. */
@@ -92,9 +121,9 @@ unsigned gf_cgroup_cpu_quota(const char *root);
 /* The NUMA node of a PCI device, or -1. Adds the CPUs near it to `near`. */
 int gf_pci_locality(const char *root, const char *pci_address, gf_cpu_set *near);
 
-/* Keeps `thread` on the allowed CPUs of `near` if there are `needed` of them, or else frees it to
- * run on all that are allowed. */
-void gf_thread_place(gf_thread thread, const gf_cpu_set *near, unsigned needed);
+void gf_node_cpus(const char *root, int numa_node, gf_cpu_set *cpus);
+
+void gf_thread_place(gf_thread thread, const gf_cpu_set *cpus);
 
 /* ---- Pages ---- */
 

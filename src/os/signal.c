@@ -25,6 +25,16 @@ void gf_signal_wake_all(gf_signal *signal)
     gf_signal_wake(signal, INT_MAX);
 }
 
+void gf_spin(uint64_t idle_ns)
+{
+    /* The thread that we wait for may need this core. But on a crowded host a yield gives the core
+     * away for milliseconds, so it comes only after the time that a chunk or a piece can take. */
+    if (idle_ns > 150 * GF_US)
+        gf_yield();
+    else
+        gf_relax();
+}
+
 uint64_t gf_nap_length(uint64_t idle_ns)
 {
     return GF_MIN(GF_MAX(idle_ns / 16, SHORTEST_NAP), LONGEST_NAP);

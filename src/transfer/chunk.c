@@ -76,7 +76,7 @@ void gf_chunk_start_job(gf_chunk *chunk)
         (transfer->device_side->moves_all_at_once && chunk->start == 0))
         gf_job_run(&chunk->work.job);
     else
-        gf_tuning_post(op, &chunk->work.job);
+        gf_tuning_post(op, &chunk->work);
 }
 
 static void send(gf_chunk *chunk)

@@ -81,7 +81,8 @@ void gf_chunks_add(ferry_queue *queue, gf_op *op)
     }
     gf_tuning_plan(op, op->context->staging.block_size);
     if (op->transfer.path == GF_PATH_STAGED && !op->transfer.device_side->moves_all_at_once)
-        gf_pool_wake(op->plan.style.workers); /* for a download, while its first chunk travels */
+        gf_pool_wake(op->context->pool,
+                     op->plan.style.workers); /* for a download, while its first chunk travels */
 }
 
 /* What a queue has in flight. */
@@ -252,7 +253,7 @@ void gf_chunks_pack_now(gf_op *op, gf_pinned *staging)
     for (size_t turn = 0, idle = 0; idle < GF_COUNT(chunks); turn++) {
         gf_chunk *chunk = &chunks[turn % GF_COUNT(chunks)];
         while (!gf_job_done(&chunk->work.job)) {
-            if (!gf_pool_help(GF_SHORT_PIECE))
+            if (!gf_tuning_help_copy(op->context->pool))
                 gf_spin(gf_now() - moved_at);
         }
         *chunk = (gf_chunk){.op = op, .start = plan->issued, .staging = staging};

@@ -27,7 +27,7 @@ static bool take_block(gf_chunk *chunk, size_t held)
         gf_staging_take(&chunk->op->context->staging, chunk->op->transfer.direction, held);
     if (block) {
         chunk->staging = &block->pinned;
-        chunk->staging_offset = gf_block_place(block, chunk->size);
+        chunk->staging_offset = gf_block_place(block, chunk->size, chunk->op->plan.half_staging);
     }
     return block;
 }

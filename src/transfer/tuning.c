@@ -6,10 +6,11 @@
 /* Device addresses stay this well aligned from chunk to chunk. */
 #define DMA_ALIGNMENT 256
 
-/* An upload's stores can stay in the cache from here on. The device reads a core's own cache at
- * 20 GB/s, but the shared one at the link's speed, and only a long transfer pushes its chunks that
- * far before they are sent. */
-#define CACHED_UPLOAD (128 * GF_MIB)
+/* From here on a transfer has time to try other workers, stores and staging. An upload's stores can
+ * then stay in the cache: the device reads a core's own cache at 20 GB/s, but the shared one at the
+ * link's speed, and only a long transfer pushes its chunks that far before they are sent. */
+#define SEARCHING_TRANSFER (128 * GF_MIB)
+#define MIXED_INTERLEAVED_TRANSFER (2 * GF_MIB)
 #define MIXED_UPLOAD (8 * GF_MIB) /* a shorter one is not bound by memory */
 #define STREAMED_TRANSFER (32 * GF_KIB)
 
@@ -22,9 +23,6 @@
 
 #define LONG_TRANSFER (64 * GF_MIB)
 
-/* From here on a transfer has time to find how many workers it needs. */
-#define FITTED_TRANSFER (256 * GF_MIB)
-#define JOBS_BEFORE_DISMISSAL 4
 #define FEWEST_WORKERS 2
 
 /* Each chunk costs a fixed time, and the first or last is not overlapped at all. The sum is least
@@ -61,14 +59,15 @@ void gf_tuning_look_at_pages(gf_op *op, size_t block_size)
     bool flat = transfer->row_bytes ? transfer->host_high - transfer->host_low == size
                                     : gf_spans_flat(&transfer->host);
     bool looks = !plan->knows_pages && transfer->direction == GF_DOWNLOAD && flat &&
-                 plan->style.workers > 0 && size >= 256 * GF_KIB;
+                 (plan->style.workers > 0 || op->context->settings.one_cpu) && size >= 256 * GF_KIB;
     plan->knows_pages = true;
     if (!looks || !gf_pages_untouched(host, size))
         return;
     if (op->context->settings.huge_pages)
         gf_pages_advise_huge(host, size);
+    plan->searches = plan->half_staging = false;
     plan->style.populate = true;
-    plan->style.workers = GF_POOL_MAX_WORKERS;
+    plan->style.workers = op->context->settings.one_cpu ? 0 : GF_POOL_MAX_WORKERS;
     plan->style.stores = GF_STORES_CACHED; /* clearing the page has just brought it in */
     plan->style.piece = GF_MAX(plan->style.piece, 64 * GF_KIB); /* each takes a system call */
     if (!has_huge_pieces(transfer, block_size))
@@ -81,24 +80,63 @@ void gf_tuning_look_at_pages(gf_op *op, size_t block_size)
     plan->first_chunk_size = head ? head : plan->chunk_size;
 }
 
-static gf_stores stores_for(const gf_op *op, size_t sustained)
+static gf_stores stores_for(const ferry_context *context, gf_direction direction, size_t sustained)
 {
-    if (op->transfer.host.size < STREAMED_TRANSFER)
+    bool upload = direction == GF_UPLOAD;
+    bool mixes = context->device->takes_mixed_stores;
+    unsigned workers = gf_pool_workers(context->pool);
+
+    if (sustained >= SEARCHING_TRANSFER && upload && workers >= GF_ENOUGH_WORKERS)
         return GF_STORES_CACHED;
-    if (op->transfer.direction == GF_DOWNLOAD || sustained < MIXED_UPLOAD)
+    if (!gf_copy_prefers_interleaving())
+        return upload && mixes && sustained >= MIXED_UPLOAD ? GF_STORES_MIXED : GF_STORES_STREAMING;
+    /* Three cores that keep up with the link find a download in the cache, and lose by
+     * interleaving. */
+    if (!upload && workers > 1 && (sustained >= SEARCHING_TRANSFER || workers < GF_ENOUGH_WORKERS))
         return GF_STORES_STREAMING;
-    if (sustained >= CACHED_UPLOAD)
-        return GF_STORES_CACHED;
-    return op->context->device->takes_mixed_stores ? GF_STORES_MIXED : GF_STORES_STREAMING;
+    return mixes && sustained >= MIXED_INTERLEAVED_TRANSFER && (upload || workers > 1)
+               ? GF_STORES_INTERLEAVED_MIXED
+               : GF_STORES_INTERLEAVED;
+}
+
+void gf_tuning_begin(ferry_context *context)
+{
+    static const gf_stores stores[2][GF_SEARCH_STORES] = {
+        [GF_UPLOAD] = {GF_STORES_INTERLEAVED_MIXED, GF_STORES_CACHED, GF_STORES_STREAMING,
+                       GF_STORES_INTERLEAVED},
+        [GF_DOWNLOAD] = {GF_STORES_UNCACHED, GF_STORES_INTERLEAVED, GF_STORES_STREAMING,
+                         GF_STORES_INTERLEAVED_MIXED}};
+    unsigned workers = gf_pool_workers(context->pool);
+    for (gf_direction direction = GF_UPLOAD; direction <= GF_DOWNLOAD; direction++) {
+        gf_findings *findings = &context->findings[direction];
+        gf_choice first = {workers, stores_for(context, direction, SEARCHING_TRANSFER), false};
+        gf_mutex_init(&findings->lock, GF_LOCK_LEAF);
+        findings->search = (gf_search){
+            .best = first, .most_workers = workers, .stores = stores[direction], .current = first};
+    }
 }
 
 /* Short pieces end a chunk evenly. Long ones cost less for each byte, which counts when a transfer
  * is long, or has few workers awake. */
 static size_t piece_size(const gf_op *op, size_t sustained)
 {
-    bool few = op->transfer.after_rest || gf_pool_workers() < GF_ENOUGH_WORKERS;
+    bool few = op->transfer.after_rest || gf_pool_workers(op->context->pool) < GF_ENOUGH_WORKERS;
     size_t least = few ? 64 * GF_KIB : 16 * GF_KIB;
     return GF_MAX(op->plan.chunk_size / (sustained < LONG_TRANSFER ? 64 : 16), least);
+}
+
+/* For a job of `size` bytes from a transfer that has the workers to itself. With 0, takes the best
+ * that is known. */
+static void choose(gf_op *op, size_t size, size_t backlog)
+{
+    gf_findings *findings = &op->context->findings[op->transfer.direction];
+    gf_lock(&findings->lock);
+    gf_choice choice = size > 0 ? gf_search_next(&findings->search, size, backlog, gf_now())
+                                : gf_search_restart(&findings->search);
+    gf_unlock(&findings->lock);
+    op->plan.style.workers = op->context->settings.one_cpu ? 0 : choice.workers;
+    op->plan.style.stores = choice.stores;
+    op->plan.half_staging = choice.half_staging;
 }
 
 static void plan_chunks(gf_op *op, size_t block_size)
@@ -107,13 +145,19 @@ static void plan_chunks(gf_op *op, size_t block_size)
     gf_plan *plan = &op->plan;
     size_t size = transfer->host.size;
     size_t sustained = GF_MAX(size, transfer->series_bytes);
-    bool alone =
-        gf_transfer_is_small(transfer) || (transfer->after_rest && sustained <= LONE_TRANSFER);
+    bool alone = op->context->settings.one_cpu || gf_transfer_is_small(transfer) ||
+                 (transfer->after_rest && sustained <= LONE_TRANSFER);
 
     plan->chunk_size = plan->first_chunk_size = staged_chunk_size(sustained, block_size);
     plan->style.piece = piece_size(op, sustained);
     plan->style.workers = alone ? 0 : GF_MAX(workers_for(size), FEWEST_WORKERS);
-    plan->style.stores = stores_for(op, sustained);
+    plan->style.stores = size < STREAMED_TRANSFER
+                             ? GF_STORES_CACHED
+                             : stores_for(op->context, transfer->direction, sustained);
+    plan->searches = size >= SEARCHING_TRANSFER && gf_spans_flat(&transfer->host) &&
+                     gf_spans_flat(&transfer->device);
+    if (plan->searches)
+        choose(op, 0, 0);
 }
 
 static void plan_rows(gf_op *op)
@@ -152,6 +196,7 @@ void gf_tuning_describe_job(const gf_op *op, gf_span_job *work, size_t start, si
     work->job.size = size;
     work->job.piece = GF_MAX(op->plan.style.piece / unit, 1) * unit;
     work->job.ticket = op->ticket;
+    work->job.most_workers = 0;
     work->spans = &op->transfer.host;
     work->start = start;
     work->packed = packed;
@@ -159,40 +204,29 @@ void gf_tuning_describe_job(const gf_op *op, gf_span_job *work, size_t start, si
     work->style = op->plan.style;
 }
 
-/* Workers that keep ahead of the link only spin, so one after another is sent to sleep until the
- * rest fall behind. There is no second try: each leaves staging in its cache, which slows DMA. */
-static void fit_workers(gf_plan *plan)
+void gf_tuning_post(gf_op *op, gf_span_job *work)
 {
-    unsigned *workers = &plan->style.workers;
-    *workers = GF_MIN(*workers, gf_pool_workers());
-    if (gf_pool_is_behind()) {
-        plan->jobs_kept_up = 0;
-        plan->workers_fitted |= *workers < gf_pool_workers();
-        *workers += 2;
-    } else if (!plan->workers_fitted && ++plan->jobs_kept_up >= JOBS_BEFORE_DISMISSAL &&
-               *workers > FEWEST_WORKERS) {
-        plan->jobs_kept_up = 0;
-        --*workers;
-    }
-}
-
-void gf_tuning_post(gf_op *op, gf_job *job)
-{
+    gf_pool *pool = op->context->pool;
     gf_plan *plan = &op->plan;
-    bool fits = op->transfer.host.size >= FITTED_TRANSFER && !plan->style.populate &&
-                !op->transfer.row_bytes;
-    if (fits)
-        fit_workers(plan);
-    gf_pool_post(job);
-    gf_pool_wake(plan->style.workers);
-    if (fits && gf_pool_awake() > plan->style.workers)
-        gf_pool_dismiss_one();
+    unsigned workers = plan->style.workers;
+    size_t backlog = 0;
+    if (plan->searches) {
+        bool alone = gf_pool_serves_only(pool, op->ticket, &backlog);
+        choose(op, alone ? work->job.size : 0, backlog);
+        work->style = plan->style;
+        work->job.most_workers = alone ? plan->style.workers : 0;
+        /* What suits one transfer is too few for several. */
+        workers = alone || workers == 0 || work->start < 16 * GF_MIB ? plan->style.workers
+                                                                     : GF_POOL_MAX_WORKERS;
+    }
+    gf_pool_post(pool, &work->job);
+    gf_pool_wake(pool, workers);
 }
 
-bool gf_tuning_help_copy(void)
+bool gf_tuning_help_copy(gf_pool *pool)
 {
-    bool needed = gf_pool_workers() < GF_ENOUGH_WORKERS || gf_pool_awake() == 0;
-    return gf_pool_help(needed ? SIZE_MAX : GF_SHORT_PIECE);
+    bool needed = gf_pool_awake(pool) < GF_ENOUGH_WORKERS;
+    return gf_pool_help(pool, needed ? SIZE_MAX : GF_SHORT_PIECE) || gf_pool_help_if_stalled(pool);
 }
 
 /* Nothing overlaps the CPU's work on an upload's first chunk or a download's last, nor the device's
@@ -213,6 +247,7 @@ size_t gf_tuning_next_chunk(const gf_op *op)
     size_t start = op->plan.issued;
     size_t left = transfer->host.size - start;
     size_t size = start ? op->plan.chunk_size : op->plan.first_chunk_size;
+    size = op->plan.half_staging ? size / 2 : size;
     if (transfer->path == GF_PATH_STAGED && !transfer->row_bytes && transfer->series_bytes == 0 &&
         !op->plan.style.populate)
         size = shorten_at_ends(op, size, start, left);

@@ -23,6 +23,9 @@ static inline bool gf_transfer_is_small(const gf_transfer *transfer)
            (transfer->host.count == 0 || gf_spans_flat(&transfer->host));
 }
 
+/* Gives a new context the choices that its long transfers start from. */
+void gf_tuning_begin(ferry_context *context);
+
 /* Fills in `op->plan`, for staging in blocks of `block_size` if it has no staging of its own. */
 void gf_tuning_plan(gf_op *op, size_t block_size);
 
@@ -37,9 +40,10 @@ void gf_tuning_describe_job(const gf_op *op, gf_span_job *work, size_t start, si
                             unsigned char *packed);
 
 /* Hands a job to the workers, and wakes those that the transfer needs. */
-void gf_tuning_post(gf_op *op, gf_job *job);
+void gf_tuning_post(gf_op *op, gf_span_job *work);
 
-/* Copies a piece that is short enough for a thread that must soon step again. */
-bool gf_tuning_help_copy(void);
+/* For a thread that must soon step again: copies a piece that is short, or that nobody else will.
+ */
+bool gf_tuning_help_copy(gf_pool *pool);
 
 #endif

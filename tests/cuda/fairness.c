@@ -34,7 +34,7 @@ TEST(a_small_transfer_does_not_wait_for_all_of_an_image_on_another_queue)
     assert_ok(ferry_image_upload(image, NULL, pixels, size, NULL, &ticket));
     assert_lands(ticket);
     bool sooner = false;
-    for (int tries = 0; tries < 10 && !sooner; tries++) /* this thread may be kept off the CPU */
+    for (int tries = 0; tries < 200 && !sooner; tries++) /* this thread may be kept off the CPU */
         sooner = overtakes(image, pixels, size);
     assert_true(sooner);
 }

@@ -52,3 +52,14 @@ TEST(a_device_that_is_not_there_is_an_error_with_the_reason)
     ferry_open_options options = {.struct_size = sizeof options, .device = "CUDA:99"};
     assert_fails(ferry_open(&options, &context), FERRY_ERROR_NO_DEVICE, "\"CUDA:99\": ");
 }
+
+TEST(ranks_divide_only_the_cpus_that_they_share)
+{
+    assert_int_equal(gf_pool_share_of_cpus(8, 112, 112, 0), 14);
+    assert_int_equal(gf_pool_share_of_cpus(8, 14, 112, 0), 14);
+    assert_int_equal(gf_pool_share_of_cpus(8, 56, 112, 0), 14);
+    assert_int_equal(gf_pool_share_of_cpus(8, 4, 112, 0), 4);
+    assert_int_equal(gf_pool_share_of_cpus(8, 16, 0, 0), 2);
+    assert_int_equal(gf_pool_share_of_cpus(8, 14, 112, 32), 4);
+    assert_int_equal(gf_pool_share_of_cpus(8, 2, 2, 1), 1);
+}

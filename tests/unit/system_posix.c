@@ -1,9 +1,10 @@
 /* What we read from the kernel, and the advice that we give it. */
-#include "os/os.h"
+#include "copy/pool.h"
 #include "support/pages.h"
 #include "support/test.h"
 
 #include <ftw.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -60,6 +61,65 @@ TEST(a_devices_node_and_cpus_are_found)
     assert_int_equal(gf_pci_locality(root, "0000:ab:00.0", &near), 1);
     assert_int_equal(near.words[0], 0xF0);
     assert_int_equal(near.words[1], 2);
+    nftw(root, remove_entry, 16, FTW_DEPTH);
+}
+
+typedef struct witness {
+    gf_job job;
+    cpu_set_t cpus;
+} witness;
+
+static void note_cpus(gf_job *job, size_t offset, size_t size)
+{
+    (void)offset, (void)size;
+    sched_getaffinity(0, sizeof(cpu_set_t), &((witness *)job)->cpus);
+}
+
+static cpu_set_t cpus_of_worker(gf_pool *pool)
+{
+    witness own = {.job = {.copy = note_cpus, .size = 1, .piece = 1}};
+    gf_pool_post(pool, &own.job);
+    gf_pool_wake(pool, 1);
+    while (!gf_job_done(&own.job))
+        gf_sleep(GF_MS);
+    return own.cpus;
+}
+
+TEST(devices_on_different_nodes_get_workers_on_their_own)
+{
+    cpu_set_t job;
+    sched_getaffinity(0, sizeof job, &job);
+    if (CPU_COUNT(&job) < 2)
+        skip_because("two nodes need two CPUs");
+    char root[] = "/tmp/gpuferry-XXXXXX";
+    assert_non_null(mkdtemp(root));
+    gf_cpu_set near[2] = {0};
+    gf_pool *pools[2];
+    for (size_t node = 0, cpu = 0; node < 2; node++, cpu++) {
+        while (!CPU_ISSET(cpu, &job))
+            cpu++;
+        char list[32];
+        snprintf(list, sizeof list, "%zu,1023\n", cpu);
+        put_file(root, "/sys/bus/pci/devices/gpu/local_cpulist", list);
+        put_file(root, "/sys/devices/system/node/node3/cpulist", list);
+        gf_pci_locality(root, "gpu", &near[node]);
+        gf_cpu_set of_node = {0};
+        gf_node_cpus(root, 3, &of_node);
+        assert_memory_equal(&of_node, &near[node], sizeof of_node);
+        assert_int_equal(gf_pool_acquire(1, &near[node], &pools[node]), 0);
+        cpu_set_t found = cpus_of_worker(pools[node]);
+        assert_true(CPU_COUNT(&found) == 1 && CPU_ISSET(cpu, &found));
+    }
+    gf_pool *neighbour = NULL;
+    gf_pool *large = NULL;
+    assert_int_equal(gf_pool_acquire(1, &near[0], &neighbour), 0);
+    assert_int_equal(gf_pool_acquire(2, &near[0], &large), 0);
+    assert_ptr_equal(neighbour, pools[0]);
+    cpu_set_t found = cpus_of_worker(large);
+    assert_true(CPU_EQUAL(&found, &job));
+    gf_pool *const all[] = {pools[0], pools[1], neighbour, large};
+    for (size_t i = 0; i < COUNT(all); i++)
+        gf_pool_release(all[i]);
     nftw(root, remove_entry, 16, FTW_DEPTH);
 }
 

@@ -14,6 +14,46 @@ static size_t page_size(void)
     return (size_t)sysconf(_SC_PAGESIZE);
 }
 
+typedef struct placement {
+    gf_cpu_set cpus;
+    char *pages;
+    size_t size;
+    gf_mutex placed;
+} placement;
+
+static void *touch_pages(void *argument)
+{
+    placement *work = argument;
+    gf_lock(&work->placed);
+    gf_unlock(&work->placed);
+    for (size_t at = 0; at < work->size; at += page_size())
+        work->pages[at] = 0;
+    return NULL;
+}
+
+/* Docker refuses mbind(), but a page still goes to the node of the thread that first touches it. */
+static void place_pages(char *pages, size_t size, int numa_node)
+{
+    unsigned long nodes = 1UL << numa_node;
+    if (syscall(SYS_mbind, pages, size, MPOL_PREFERRED, &nodes, 64, 0) == 0)
+        return;
+    placement work = {.pages = pages, .size = size, .placed = GF_MUTEX_INIT(GF_LOCK_LEAF)};
+    gf_cpu_set job;
+    gf_job_cpus(&job);
+    gf_node_cpus("", numa_node, &work.cpus);
+    unsigned near = gf_cpus_intersect(&work.cpus, &job);
+    if (near == 0 || near == gf_cpu_count(&job))
+        return;
+    gf_thread thread;
+    gf_lock(&work.placed);
+    bool started = gf_thread_start(&thread, "ferry-pages", touch_pages, &work) == 0;
+    if (started)
+        gf_thread_place(thread, &work.cpus);
+    gf_unlock(&work.placed);
+    if (started)
+        gf_thread_join(thread);
+}
+
 void *gf_pages_alloc(size_t size, int numa_node)
 {
     if (size > SIZE_MAX / 2)
@@ -36,10 +76,8 @@ void *gf_pages_alloc(size_t size, int numa_node)
     }
     /* Copy-on-write after a fork could part our view of the pages from the device's. */
     madvise(pages, size, MADV_DONTFORK);
-    if (numa_node >= 0 && numa_node < 63) {
-        unsigned long nodes = 1UL << numa_node;
-        syscall(SYS_mbind, pages, size, MPOL_PREFERRED, &nodes, 64, 0);
-    }
+    if (numa_node >= 0 && numa_node < 63)
+        place_pages(pages, size, numa_node);
     return pages;
 }
 

@@ -28,7 +28,7 @@ void gf_sleep(uint64_t ns)
     nanosleep(&duration, NULL);
 }
 
-static void relax(void)
+void gf_relax(void)
 {
 #if defined(__x86_64__)
     __builtin_ia32_pause();
@@ -37,13 +37,9 @@ static void relax(void)
 #endif
 }
 
-void gf_spin(uint64_t idle_ns)
+void gf_yield(void)
 {
-    /* With more threads than cores, the one that we wait for may need this core. */
-    if (idle_ns > 30 * GF_US)
-        sched_yield();
-    else
-        relax();
+    sched_yield();
 }
 
 int gf_thread_start(gf_thread *thread, const char *name, void *(*run)(void *), void *argument)
@@ -63,9 +59,36 @@ int gf_thread_start(gf_thread *thread, const char *name, void *(*run)(void *), v
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     prctl(PR_SET_TIMERSLACK, (unsigned long)GF_MAX(slack, 0));
 
-    if (!error)
-        pthread_setname_np(*thread, name);
-    return error;
+    if (error)
+        return error;
+    pthread_setname_np(*thread, name);
+    gf_cpu_set cpus;
+    gf_job_cpus(&cpus);
+    gf_thread_place(*thread, &cpus);
+    return 0;
+}
+
+void gf_thread_never_preempt(void)
+{
+    if (syscall(SYS_sched_getscheduler, 0) == SCHED_OTHER)
+        syscall(SYS_sched_setscheduler, 0, SCHED_BATCH, &(struct sched_param){0});
+}
+
+/* Since Linux 6.12 a thread can ask for short turns, and then gets each one sooner. */
+void gf_thread_preempt_briefly(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } attributes = {0};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
+        attributes.policy != SCHED_OTHER)
+        return;
+    attributes.runtime = 500 * GF_US;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
 void gf_thread_join(gf_thread thread)
@@ -107,7 +130,7 @@ void gf_lock(gf_mutex *mutex)
         if (pthread_mutex_trylock(&mutex->native) == 0)
             return;
         for (int i = 0; i <= attempt / 8; i++)
-            relax();
+            gf_relax();
     }
     pthread_mutex_lock(&mutex->native);
 }

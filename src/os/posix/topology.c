@@ -2,12 +2,10 @@
 
 #include <ctype.h>
 #include <limits.h>
-#include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #define SET_CPUS (sizeof(gf_cpu_set) * CHAR_BIT)
 
@@ -78,21 +76,6 @@ unsigned gf_cgroup_cpu_quota(const char *root)
     return tightest;
 }
 
-/* The main thread's mask: the caller may be a thread that is bound to one core. */
-static bool allowed_cpus(cpu_set_t *allowed)
-{
-    return sched_getaffinity(getpid(), sizeof *allowed, allowed) == 0;
-}
-
-unsigned gf_usable_cpus(void)
-{
-    cpu_set_t allowed;
-    long cpus = allowed_cpus(&allowed) ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
-    unsigned count = (unsigned)GF_MAX(cpus, 1);
-    unsigned quota = gf_cgroup_cpu_quota("");
-    return quota ? GF_MIN(quota, count) : count;
-}
-
 /* Reads the kernel's list format: "0-15,32-47". */
 static void add_cpu_list(gf_cpu_set *set, char *list)
 {
@@ -114,16 +97,9 @@ int gf_pci_locality(const char *root, const char *pci_address, gf_cpu_set *near)
     return *text ? (int)strtol(text, NULL, 10) : -1;
 }
 
-void gf_thread_place(gf_thread thread, const gf_cpu_set *near, unsigned needed)
+void gf_node_cpus(const char *root, int numa_node, gf_cpu_set *cpus)
 {
-    cpu_set_t allowed;
-    if (!allowed_cpus(&allowed))
-        return;
-    cpu_set_t chosen = allowed;
-    for (size_t cpu = 0; cpu < SET_CPUS; cpu++) {
-        if (!(near->words[cpu / 64] >> cpu % 64 & 1))
-            CPU_CLR(cpu, &chosen);
-    }
-    bool enough = (unsigned)CPU_COUNT(&chosen) >= needed;
-    pthread_setaffinity_np(thread, sizeof allowed, enough ? &chosen : &allowed);
+    char text[1024];
+    read_text(text, sizeof text, "%s/sys/devices/system/node/node%d/cpulist", root, numa_node);
+    add_cpu_list(cpus, text);
 }

@@ -19,13 +19,24 @@ uint64_t gf_now(void)
     return ticks / rate * SECOND + ticks % rate * SECOND / rate;
 }
 
-void gf_spin(uint64_t idle_ns)
+void gf_relax(void)
 {
-    /* With more threads than cores, the one that we wait for may need this core. */
-    if (idle_ns > 30 * GF_US)
-        SwitchToThread();
-    else
-        YieldProcessor();
+    YieldProcessor();
+}
+
+void gf_yield(void)
+{
+    SwitchToThread();
+}
+
+void gf_thread_never_preempt(void)
+{
+    SetThreadPriorityBoost(GetCurrentThread(), TRUE);
+}
+
+/* Windows boosts a thread that wakes unasked. */
+void gf_thread_preempt_briefly(void)
+{
 }
 
 typedef struct launch {

@@ -26,6 +26,18 @@ unsigned gf_usable_cpus(void)
     return GF_MAX(quota ? GF_MIN(quota, count) : count, 1);
 }
 
+void gf_job_cpus(gf_cpu_set *cpus)
+{
+    *cpus = (gf_cpu_set){0};
+    for (unsigned cpu = GF_MIN(gf_usable_cpus(), 8 * (unsigned)sizeof *cpus); cpu-- > 0;)
+        cpus->words[cpu / 64] |= UINT64_C(1) << cpu % 64;
+}
+
+unsigned gf_parent_cpus(void)
+{
+    return 0;
+}
+
 /* No device's node is looked up here, so threads stay wherever the process may run. */
 int gf_pci_locality(const char *root, const char *pci_address, gf_cpu_set *cpus)
 {
@@ -33,7 +45,7 @@ int gf_pci_locality(const char *root, const char *pci_address, gf_cpu_set *cpus)
     return -1;
 }
 
-void gf_thread_place(gf_thread thread, const gf_cpu_set *cpus, unsigned needed)
+void gf_thread_place(gf_thread thread, const gf_cpu_set *cpus)
 {
-    (void)thread, (void)cpus, (void)needed;
+    (void)thread, (void)cpus;
 }

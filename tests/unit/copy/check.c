@@ -11,6 +11,7 @@ static unsigned char source[ARENA];
 static unsigned char found[ARENA];
 static unsigned char expected[ARENA];
 static uint64_t seed = 1;
+static gf_pool *pool;
 
 static size_t below(size_t limit)
 {
@@ -28,12 +29,13 @@ static void compare(const char *what, size_t round)
 
 static void check_kernel(const gf_copy_kernel *kernel)
 {
-    for (size_t round = 0; round < 600; round++) {
+    for (size_t round = 0; round < 1200; round++) {
         size_t size = below((size_t)2 << below(17));
         size_t from = below(ARENA - size);
         size_t to = below(ARENA - size);
         memcpy(expected + to, source + from, size);
-        gf_copy_bytes(kernel, (gf_stores)(round % 3), found + to, source + from, size);
+        gf_copy_bytes(kernel, (gf_stores)(round % GF_STORES_COUNT), found + to, source + from,
+                      size);
         gf_copy_fence();
         compare(kernel->name, round);
     }
@@ -44,7 +46,7 @@ static void check_kernel(const gf_copy_kernel *kernel)
 static void check_spans(size_t round)
 {
     gf_span items[8];
-    gf_spans spans = {items, 1 + below(GF_COUNT(items)), 0};
+    gf_spans spans = {.items = items, .count = 1 + below(GF_COUNT(items))};
     for (size_t i = 0; i < spans.count; i++) {
         gf_span *span = &items[i];
         size_t slices = 1 + below(3);
@@ -66,16 +68,17 @@ static void check_spans(size_t round)
     }
     static unsigned char packed[ARENA];
     for (gf_packing packing = GF_UNPACK, done = 0; done < 2; packing = GF_PACK, done++) {
-        gf_span_job work = {.spans = &spans,
-                            .packed = packing == GF_UNPACK ? source : packed,
-                            .packing = packing,
-                            .style = {.piece = 1 + below(5000), .stores = (gf_stores)below(3)}};
+        gf_span_job work = {
+            .spans = &spans,
+            .packed = packing == GF_UNPACK ? source : packed,
+            .packing = packing,
+            .style = {.piece = 1 + below(5000), .stores = (gf_stores)below(GF_STORES_COUNT)}};
         work.job =
             (gf_job){.copy = gf_span_job_copy, .size = spans.size, .piece = work.style.piece};
-        gf_pool_post(&work.job);
-        gf_pool_wake(3);
+        gf_pool_post(pool, &work.job);
+        gf_pool_wake(pool, 3);
         while (!gf_job_done(&work.job))
-            gf_pool_help(SIZE_MAX);
+            gf_pool_help(pool, SIZE_MAX);
     }
     compare("unpacking", round);
     memcpy(found, packed, spans.size);
@@ -100,13 +103,13 @@ static void *post_and_help(void *unused)
     for (size_t round = 0; round < 3000; round++) {
         tally own = {.job = {.copy = count_piece,
                              .size = 1 + round % GF_COUNT(own.copies),
-                             .piece = 1 + round % 5}};
-        gf_pool_post(&own.job);
-        gf_pool_wake(1 + (unsigned)round % 3);
-        if (round % 7 == 0)
-            gf_pool_dismiss_one();
+                             .piece = 1 + round % 5,
+                             .most_workers = round % 7 == 0}};
+        gf_pool_post(pool, &own.job);
+        gf_pool_wake(pool, 1 + (unsigned)round % 3);
+
         for (uint64_t start = gf_now(); !gf_job_done(&own.job);) {
-            if (!gf_pool_help(round % 4))
+            if (!gf_pool_help(pool, round % 4))
                 gf_spin(gf_now() - start);
         }
         for (size_t at = 0; at < GF_COUNT(own.copies); at++) {
@@ -140,11 +143,11 @@ int main(void)
         else
             printf("%s: skipped, since this processor lacks it\n", gf_copy_kernels[i].name);
     }
-    if (gf_pool_acquire(3, &(gf_cpu_set){0}) != 0)
+    if (gf_pool_acquire(3, &(gf_cpu_set){0}, &pool) != 0)
         return EXIT_FAILURE;
     for (size_t round = 0; round < 300; round++)
         check_spans(round);
     check_crowded_pool();
-    gf_pool_release();
+    gf_pool_release(pool);
     return EXIT_SUCCESS;
 }
