@@ -74,6 +74,7 @@ static inline size_t gf_run_bytes(const gf_device_run *run)
 
 #define GF_MAX_RUNS 1000
 #define GF_MAX_KERNEL_AXES 38
+#define GF_NARROW_ROW 2048
 
 /* One copy. On the host its runs lie end to end from `host`. Only staging has more than one. */
 typedef struct gf_copy {
@@ -110,7 +111,7 @@ static inline bool gf_copy_wants_gathering(const gf_copy *copy)
     for (size_t i = 0; i < copy->run_count; i++)
         rows += copy->runs[i].rows;
     size_t size = gf_copy_bytes_in(copy);
-    return rows > 4 && (size / rows < 2048 || size / copy->run_count < 131072);
+    return rows > 4 && (size / rows < GF_NARROW_ROW || size / copy->run_count < 131072);
 }
 
 typedef enum gf_host_kind {

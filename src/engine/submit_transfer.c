@@ -51,8 +51,10 @@ static ferry_status submit(gf_call *call, gf_op *op, ferry_ticket *ticket)
     gf_log(GF_LOG_DEBUG, "%s of %zu bytes at %p is %s: %s",
            transfer->direction == GF_UPLOAD ? "upload" : "download", transfer->host.size,
            (void *)transfer->host_low, ferry_route_name(transfer->route), transfer->route_reason);
-    bool wants_kernels =
-        transfer->path == GF_PATH_STAGED && gf_spans_are_fragmented(&transfer->device);
+    const gf_spans *spans = &transfer->device;
+    bool wants_kernels = transfer->path == GF_PATH_STAGED && !gf_spans_flat(spans) &&
+                         (gf_spans_are_fragmented(spans) ||
+                          (spans->count == 1 && spans->items->width < GF_NARROW_ROW));
     status = is_inline ? gf_submit_inline(call, op, ticket) : submit_prefetching(op, ticket);
     if (wants_kernels)
         gf_request_kernels(context);

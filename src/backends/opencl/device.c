@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define AMD_GPU_VENDOR 0x1002
+
 extern const char gf_opencl_source[];
 
 static void close_device(gf_device *base)
@@ -62,7 +64,13 @@ static ferry_status set_up(gf_opencl_device *device, cl_context context)
     device->context = context;
     GF_TRY(gf_opencl_queue_create(device, &device->lanes[GF_UPLOAD]));
     GF_TRY(gf_opencl_queue_create(device, &device->lanes[GF_DOWNLOAD]));
-    return gf_opencl_queue_create(device, &device->blocking_lane);
+    GF_TRY(gf_opencl_queue_create(device, &device->blocking_lane));
+    /* AMD's driver makes a DMA of each odd-pitched row, so the first rows need the kernel too. */
+    cl_uint vendor = 0;
+    GF_TRY(GF_CL_INFO(Device, device->id, CL_DEVICE_VENDOR_ID, &vendor));
+    if (vendor == AMD_GPU_VENDOR)
+        gf_opencl_load_kernels(&device->base);
+    return FERRY_OK;
 }
 
 ferry_status gf_opencl_device_attach(cl_context context, cl_device_id id, gf_device **device)

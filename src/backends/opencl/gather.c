@@ -24,14 +24,19 @@ typedef struct table {
 static ferry_status build(gf_opencl_device *device)
 {
     gf_opencl_gatherer *gatherer = &device->gatherer;
-    GF_TRY(gf_opencl_kernel_create(device, "move", &gatherer->kernel));
-    for (size_t i = 0; i < GF_COUNT(gatherer->scratch); i++)
-        GF_TRY(gf_opencl_memory_create(&device->base, SCRATCH_BYTES, &gatherer->scratch[i]));
+    if (!gatherer->kernel)
+        GF_TRY(gf_opencl_kernel_create(device, "move", &gatherer->kernel));
+    for (size_t i = 0; i < GF_COUNT(gatherer->scratch); i++) {
+        if (!gatherer->scratch[i])
+            GF_TRY(gf_opencl_memory_create(&device->base, SCRATCH_BYTES, &gatherer->scratch[i]));
+    }
     return FERRY_OK;
 }
 
 void gf_opencl_load_kernels(gf_device *device)
 {
+    if (device->has_kernels)
+        return;
     device->has_kernels = build(gf_opencl(device)) == FERRY_OK;
     if (!device->has_kernels)
         gf_log(GF_LOG_INFO, "small pieces will be copied one by one: %s", ferry_last_error());
