@@ -33,8 +33,17 @@ typedef struct gf_device {
     atomic_bool has_kernels;   /* publishes what load_kernels() made */
     bool costly_copies;        /* each copy() takes tens of microseconds, and not a few */
     bool managed_needs_driver; /* the CPU must not touch managed memory while any kernel runs */
-    bool takes_mixed_stores;   /* uploads are known to gain from GF_STORES_MIXED */
+    bool only_pumps; /* its streams cannot signal(), so every inline transfer needs the pump */
+    bool takes_mixed_stores; /* uploads are known to gain from GF_STORES_MIXED */
 } gf_device;
+
+/* Whether the API's own copy of pageable memory returns at once, and reads its source in its turn.
+ * A GPU with unified memory need not do either. */
+static inline bool gf_copies_pageable_in_turn(const gf_device *device)
+{
+    return (device->info.capabilities & FERRY_CAPABILITY_UNIFIED_MEMORY) &&
+           device->info.kind != FERRY_DEVICE_GPU;
+}
 
 typedef enum gf_pinned_use {
     GF_PINNED_UPLOAD_STAGING = GF_UPLOAD,

@@ -57,9 +57,9 @@ static ferry_status submit_enqueued(gf_enqueuing *work, uint64_t stream_id, ferr
 {
     gf_op *op = work->op;
     gf_transfer *transfer = &op->transfer;
-    bool unified = work->device->info.capabilities & FERRY_CAPABILITY_UNIFIED_MEMORY;
-    /* NVIDIA's drivers read a small upload's source in the call, whatever is ahead of it. */
-    bool read_now = transfer->direction == GF_UPLOAD && !work->fed && !unified &&
+    /* NVIDIA's and Intel's drivers read an upload's source in the call, whatever is ahead of it. */
+    bool read_now = transfer->direction == GF_UPLOAD && !work->fed &&
+                    !gf_copies_pageable_in_turn(work->device) &&
                     !(work->streams->pump && transfer->route == FERRY_ROUTE_DIRECT);
     if (!work->forwards)
         gf_await_downloads(op, read_now);

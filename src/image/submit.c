@@ -169,7 +169,8 @@ static ferry_status submit_to_driver(gf_image_transfer *transfer, ferry_ticket *
 {
     gf_op *op = transfer->op;
     gf_device *device = op->context->device;
-    gf_await_downloads(op, op->transfer.direction == GF_UPLOAD && !is_unified(op));
+    gf_await_downloads(op, op->transfer.direction == GF_UPLOAD &&
+                               !gf_copies_pageable_in_turn(op->context->device));
     op->transfer.path = GF_PATH_STREAM;
     op->transfer.route = FERRY_ROUTE_DRIVER;
     op->transfer.route_reason = "the driver's own copy keeps the queue's order";

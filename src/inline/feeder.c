@@ -381,7 +381,8 @@ static gf_channel *channel_for(gf_feeder *feeder, uint64_t stream_id)
 /* The channel's own slot set if it has or can get one, and otherwise the shared one. */
 static slot_set *set_for(gf_feeder *feeder, gf_channel *channel, gf_direction direction)
 {
-    for (size_t i = 0; i < SHARED_SET && !channel->own_set; i++) {
+    bool signals = !feeder->part.context->device->only_pumps;
+    for (size_t i = 0; i < SHARED_SET && !channel->own_set && signals; i++) {
         slot_set *candidate = &feeder->sets[(direction + i) % SHARED_SET];
         if (!candidate->owner) {
             channel->own_set = candidate;
@@ -436,6 +437,8 @@ ferry_status gf_feeder_expect(gf_op *op, size_t start, size_t *size, bool *pumpe
     *pumped = can_pump && (*pumped || !channel->own_set || room == 0);
     *size = *pumped || !can_pump ? *size : GF_MIN(*size, room * slot_size);
     size_t chunks = gf_round_up(*size, slot_size) / slot_size;
+    if (channel->next_base > UINT32_MAX - 1 - chunks) /* HIP's waits cannot straddle the wrap */
+        channel->next_base = 0;
     channel->queued_chunks += *pumped ? 0 : chunks;
     size_t counters = feeder->counters_at + channel->index * 2 * COUNTER_SPACING;
     *handshake = (gf_handshake){

@@ -120,7 +120,10 @@ void gf_route_choose(gf_op *op, gf_host_kind kind)
     else if (kind == GF_HOST_PINNED)
         set_route(transfer, FERRY_ROUTE_DIRECT, "the host memory is pinned");
     else if (unified)
-        set_route(transfer, FERRY_ROUTE_DIRECT, "the device works in host memory");
+        set_route(transfer,
+                  gf_copies_pageable_in_turn(context->device) ? FERRY_ROUTE_DIRECT
+                                                              : FERRY_ROUTE_DRIVER,
+                  "the device works in host memory");
     else if (kind == GF_HOST_MANAGED && transfer->host.count == 1)
         set_route(transfer, FERRY_ROUTE_DRIVER, "the driver manages this memory");
     else if (takes_small_upload(context, transfer, kind))
