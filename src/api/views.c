@@ -147,34 +147,50 @@ static void lay_out(const layout *view, int side, gf_spans *spans)
         axes[i] = axes[i + 2];
 }
 
-/* Without a kernel each run of rows is a command to the driver, so the longest dimension should be
- * the rows. */
-static void order_for_driver(layout *view)
+/* Whether a dimension carries on from rows of these pitches, on the sides from `first` on. */
+static bool all_continue(const dimension *inner, const dimension *outer, int first)
+{
+    bool all = true;
+    for (int side = first; side < SIDES; side++)
+        all &= continues((gf_axis){inner->length, inner->pitches[side]}, outer->pitches[side]);
+    return all;
+}
+
+/* Without a kernel each run of rows is a command to the driver, so the longest dimension that runs
+ * forwards should be the rows. The driver sees the sides from `first` on. */
+static void order_for_driver(layout *view, int first)
 {
     order_by(view, DEVICE);
     dimension *end = view->dimensions + view->count;
     dimension *rows = view->dimensions;
-    size_t width = view->element_size;
-    for (; rows < end && (size_t)rows->pitches[DEVICE] == width; rows++)
-        width *= rows->length;
+    dimension row = {view->element_size, {1, 1}};
+    for (; rows < end && all_continue(&row, rows, first); rows++)
+        row.length *= rows->length;
     dimension *best = rows;
     size_t most = 0;
-    for (dimension *first = rows, *next = rows; first < end; first = next) {
-        gf_axis merged = {first->length, first->pitches[DEVICE]};
-        for (next = first + 1; next < end && continues(merged, next->pitches[DEVICE]); next++)
+    for (dimension *start = rows, *next = rows; start < end; start = next) {
+        dimension merged = *start;
+        for (next = start + 1; next < end && all_continue(&merged, next, first); next++)
             merged.length *= next->length;
-        if (merged.length > most && (size_t)merged.pitch >= width) {
-            best = first;
+        if (merged.length > most &&
+            GF_MIN(merged.pitches[first], merged.pitches[DEVICE]) >= (ptrdiff_t)row.length) {
+            best = start;
             most = merged.length;
         }
     }
-    if (best == rows)
-        return;
     layout before = *view;
-    size_t moved = (size_t)(end - best);
-    size_t first = (size_t)(rows - view->dimensions);
-    for (size_t i = 0, count = view->count - first; i < count; i++)
-        rows[(i + moved) % count] = before.dimensions[first + i];
+    const dimension *unmoved = before.dimensions + (rows - view->dimensions);
+    for (ptrdiff_t i = 0; i < end - rows; i++)
+        rows[i] = unmoved[(i + (best - rows)) % (end - rows)];
+}
+
+/* A stream that cannot wait for the workers may have to hand the transfer to the driver. */
+static bool may_go_in_place(const gf_op *op)
+{
+    const gf_stream_table *streams = op->context->backend->streams;
+    bool has_snapshots =
+        op->transfer.direction == GF_DOWNLOAD && op->queue->kind == GF_QUEUE_ATTACHED;
+    return !gf_route_may_stage(op) || (gf_op_is_in_stream(op) && !streams->pump && !has_snapshots);
 }
 
 static ferry_status submit(gf_call *call, gf_direction direction, ferry_buffer *buffer,
@@ -190,14 +206,16 @@ static ferry_status submit(gf_call *call, gf_direction direction, ferry_buffer *
     transfer->host_high = host.high;
 
     order_by(view, HOST);
+    if (may_go_in_place(op))
+        order_for_driver(view, HOST);
     lay_out(view, DEVICE, &transfer->device);
     bool fragmented = gf_spans_are_fragmented(&transfer->device);
     transfer->permuted =
         fragmented && call->device->has_kernels && gf_route_may_stage(op) &&
         transfer->device.axis_count <= GF_MAX_KERNEL_AXES &&
         (!backend->kernels_may_copy || backend->kernels_may_copy(buffer->memory, direction));
-    if (fragmented && !transfer->permuted) {
-        order_for_driver(view);
+    if (fragmented && !transfer->permuted && !may_go_in_place(op)) {
+        order_for_driver(view, DEVICE);
         lay_out(view, DEVICE, &transfer->device);
     }
     lay_out(view, HOST, &transfer->host);

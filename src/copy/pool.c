@@ -191,6 +191,8 @@ static bool leave_if_surplus(gf_pool *pool)
     unsigned most = pool->most_workers;
     if (most == 0)
         return false;
+    unsigned wanted = pool->wanted; /* below that, those that left would wake each other */
+    most = GF_MAX(most, wanted);
     unsigned asleep = pool->signal.sleepers;
     return asleep + most < pool->size &&
            atomic_compare_exchange_strong(&pool->signal.sleepers, &asleep, asleep + 1);

@@ -9,7 +9,7 @@
 /* Rates against the best choice's. Fewer workers need only keep up. */
 #define KEEPING_UP 0.99
 #define WIN 1.04
-#define CLEAR_WIN 1.2  /* which needs no second trial */
+
 #define CLEAR_LOSS 0.8 /* which ends a trial half way */
 
 #define LONGEST_REST 32U
@@ -48,7 +48,7 @@ static void end_trial(gf_search *search, double rate)
 {
     double gain = rate / search->best_rate;
     bool won = gain >= (search->change == FEWER_WORKERS ? KEEPING_UP : WIN);
-    if (won && (search->has_won_once || gain >= CLEAR_WIN)) {
+    if (won && search->has_won_once) { /* one stall of the host can make any trial win */
         search->best = search->current;
         /* Workers come and go with the host's noise, which says nothing about the other choices. */
         search->losses = gain >= WIN && search->change != MORE_WORKERS ? 0 : search->losses;

@@ -158,8 +158,10 @@ static bool step_segment(gf_feeder *feeder, segment *range, gf_step *step)
     bool shares = range->through == &feeder->sets[SHARED_SET];
     if (progress < 1 || (!range->begun && shares && range->through->owner))
         return false;
-    if (!range->begun)
+    if (!range->begun) {
         gf_pool_wake(feeder->part.context->pool, range->op->plan.style.workers);
+        range->op->in_stream.begun = true;
+    }
     if (shares)
         range->through->owner = range;
     range->begun = true;
@@ -192,6 +194,7 @@ static void step_channel(gf_feeder *feeder, gf_channel *channel, gf_step *step)
     if (!range->pumped)
         channel->queued_chunks -= range->chunks;
     gf_list_remove(&range->link);
+    range->op->in_stream.begun = false;
     range->op->in_stream.segments--;
     free(range);
     step->moved = true;
@@ -267,7 +270,8 @@ void gf_feeder_help(gf_op *op)
     feeder->helpers++;
     for (uint64_t moved_at = gf_now();;) {
         bool is_over = op->in_stream.segments == 0; /* one more step tells what others are left */
-        if (drive(feeder, &pace))
+        /* Only with one CPU is the transfer long, and what moves may be another stream's. */
+        if (drive(feeder, &pace) && op->context->settings.one_cpu && op->in_stream.begun)
             moved_at = gf_now();
         if (is_over || gf_now() - moved_at > SUBMITTERS_PATIENCE)
             break;

@@ -119,6 +119,7 @@ typedef struct gf_op_inline {
         segments;        /* that the feeder has not finished; it lowers this after their copies */
     atomic_bool skipped; /* by the feeder, on a lost device; set before it lowers `segments` */
     bool fed_by_submitter;
+    atomic_bool begun; /* the stream is in one of its segments */
     ferry_buffer *snapshot;
     gf_link download_link; /* under the lock */
 } gf_op_inline;

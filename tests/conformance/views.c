@@ -133,7 +133,7 @@ TEST(transposes_of_many_chunks_match_the_model)
     placement by_rows = {{(ptrdiff_t)columns * 12, 12}, 0, rows * columns * 12};
     placement by_columns = {{12, (ptrdiff_t)rows * 12}, 0, by_rows.size};
     if (route == FERRY_ROUTE_DIRECT || route == FERRY_ROUTE_DRIVER)
-        skip_because("on this route the driver would copy each column by itself");
+        skip_because("on this route the driver would copy each element by itself");
     for (int round = 0; round < 4; round++) {
         check_view(view, by_rows, by_columns, round % 2, NULL);
         if (round == 1)
