@@ -29,10 +29,11 @@ static const char usage[] =
     "  --resolution WxH of those frames, such as 1920x1080 or 4K (default: 3840x2160)\n\n"
     "  --conditions     compare with the driver on fewer cores, busy ones and so on instead;\n"
     "                   takes --device, --sizes, --rounds and --json\n\n"
-    "These go with each other, and with --device, --sizes (default: 1 GiB), --rounds and --json:\n"
+    "These go with each other, and with --device, --rounds and --json. All but --pieces and\n"
+    "--views take --sizes (default: 1 GiB):\n"
     "  --inline         stream-ordered copies, beside pinned ones\n"
     "  --pieces         scattered pieces and narrow rows, beside the driver's calls for them\n"
-    "  --views          transposed and stepped views, beside a flat copy\n"
+    "  --views          transposed and stepped views of 32 MiB, beside a flat copy\n"
     "  --pipeline       upload, kernel and download side by side, and one after another\n"
     "  --sharing        kernels that read host memory, making a share, and refreshing a mirror\n"
     "  --tracing FILE   copies with and without a trace, which is written to FILE\n";

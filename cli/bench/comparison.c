@@ -104,7 +104,8 @@ void comparisons_print_table(const comparisons *all)
 void comparisons_print_conditions(const comparisons *all)
 {
     print_device_heading(&all->open->info);
-    printf("\n%-20s %9s %15s %15s\n", "Times the driver", "size", "down / up", "inline");
+    printf("\n%-20s %9s %15s %15s\n", "condition", "size", "down / up",
+           all->held->result_count > 2 ? "inline" : "");
     for (const comparison *down = all->held; down < all->held + all->count; down += 2) {
         const comparison_result *both[2] = {down[0].results, down[1].results};
         printf("%-20.*s %9s", (int)(strrchr(down->title, ',') - down->title), down->title,
@@ -114,7 +115,8 @@ void comparisons_print_conditions(const comparisons *all)
                    both[1][1].seconds / both[1][i].seconds);
         putchar('\n');
     }
-    puts("\nMedians, on pageable memory. Every byte of every copy was checked.");
+    puts("\ngpuferry's speed over the driver's, so higher is better. Medians, on pageable memory.\n"
+         "Every byte of every copy was checked.");
 }
 
 void comparisons_print_json(const comparisons *all)

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 static ferry_status check_piece(const ferry_context *context, const ferry_piece *piece)
 {
@@ -92,6 +93,7 @@ ferry_status ferry_download_batch(ferry_context *context, const ferry_piece *pie
 
 typedef struct block_side {
     const char *name;
+    const char *limit; /* what `blocks` comes from */
     const int64_t *indices;
     size_t pitch;
     size_t blocks;
@@ -102,19 +104,23 @@ static ferry_status place_block(const block_side *side, size_t i, size_t *place)
     int64_t index = side->indices ? side->indices[i] : (int64_t)i;
     if (index < 0 || (uint64_t)index >= side->blocks)
         return gf_fail(FERRY_ERROR_OUT_OF_RANGE,
-                       "%s_indices[%zu] is %" PRId64 ", but the %s holds %zu blocks", side->name, i,
-                       index, side->name, side->blocks);
+                       "%s_indices[%zu] is %" PRId64 ", but %s %zu blocks", side->name, i, index,
+                       side->limit, side->blocks);
     *place = (size_t)index * side->pitch;
     return FERRY_OK;
 }
 
 static ferry_status list_blocks(ferry_piece first, const ferry_blocks *blocks, ferry_piece *pieces)
 {
-    block_side host = {"host", blocks->host_indices,
+    block_side host = {"host", "ferry_blocks.host_blocks allows for", blocks->host_indices,
                        blocks->host_pitch ? blocks->host_pitch : first.size,
                        blocks->host_blocks ? blocks->host_blocks : blocks->count};
-    block_side device = {"buffer", blocks->buffer_indices,
+    block_side device = {"buffer", "the buffer holds", blocks->buffer_indices,
                          blocks->buffer_pitch ? blocks->buffer_pitch : first.size, 0};
+    if (GF_MIN(host.pitch, device.pitch) < first.size)
+        return gf_fail(FERRY_ERROR_INVALID,
+                       "ferry_blocks has a pitch of %zu, less than its block_size of %zu",
+                       GF_MIN(host.pitch, device.pitch), first.size);
     size_t host_size = 0;
     if (__builtin_mul_overflow(host.pitch, host.blocks, &host_size) || host_size > PTRDIFF_MAX)
         return gf_fail(FERRY_ERROR_OUT_OF_RANGE, "%zu host blocks overflow with a pitch of %zu",
@@ -153,6 +159,9 @@ static ferry_status submit_blocks(gf_direction direction, ferry_piece first,
     if (status == FERRY_OK)
         status =
             submit_batch(first.buffer->resource.context, direction, pieces, count, options, ticket);
+    if (status == FERRY_ERROR_INVALID && strstr(ferry_last_error(), "overlap"))
+        gf_set_error("%s_indices has an index twice: %s",
+                     direction == GF_UPLOAD ? "buffer" : "host", ferry_last_error());
     free(pieces);
     return status;
 }

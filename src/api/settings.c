@@ -57,7 +57,7 @@ static unsigned own_cpus(void)
     gf_cpu_set cpus;
     gf_job_cpus(&cpus);
     unsigned count = gf_cpu_count(&cpus);
-    return gf_pool_share_of_cpus(ranks, count ? count : gf_usable_cpus(), gf_parent_cpus(),
+    return gf_pool_share_of_cpus(ranks, count ? count : gf_usable_cpus(), gf_launcher_cpus(),
                                  gf_cgroup_cpu_quota(""));
 }
 

@@ -8,6 +8,10 @@ enum {
     SIDES
 };
 
+/* More than this many short commands take longer than packing their bytes does. */
+#define MOST_COMMANDS 256
+#define SHORT_COMMAND (4 * GF_KIB)
+
 static const char *const side_names[SIDES] = {"host", "buffer"};
 
 typedef struct dimension {
@@ -157,8 +161,9 @@ static bool all_continue(const dimension *inner, const dimension *outer, int fir
 }
 
 /* Without a kernel each run of rows is a command to the driver, so the longest dimension that runs
- * forwards should be the rows. The driver sees the sides from `first` on. */
-static void order_for_driver(layout *view, int first)
+ * forwards should be the rows. The driver sees the sides from `first` on. Gives the number of
+ * commands. */
+static size_t order_for_driver(layout *view, int first)
 {
     order_by(view, DEVICE);
     dimension *end = view->dimensions + view->count;
@@ -167,7 +172,7 @@ static void order_for_driver(layout *view, int first)
     for (; rows < end && all_continue(&row, rows, first); rows++)
         row.length *= rows->length;
     dimension *best = rows;
-    size_t most = 0;
+    size_t most = 1;
     for (dimension *start = rows, *next = rows; start < end; start = next) {
         dimension merged = *start;
         for (next = start + 1; next < end && all_continue(&merged, next, first); next++)
@@ -182,6 +187,7 @@ static void order_for_driver(layout *view, int first)
     const dimension *unmoved = before.dimensions + (rows - view->dimensions);
     for (ptrdiff_t i = 0; i < end - rows; i++)
         rows[i] = unmoved[(i + (best - rows)) % (end - rows)];
+    return view->size / row.length / most;
 }
 
 /* A stream that cannot wait for the workers may have to hand the transfer to the driver. */
@@ -206,15 +212,24 @@ static ferry_status submit(gf_call *call, gf_direction direction, ferry_buffer *
     transfer->host_high = host.high;
 
     order_by(view, HOST);
-    if (may_go_in_place(op))
-        order_for_driver(view, HOST);
+    bool in_place = may_go_in_place(op);
+    size_t commands = in_place ? order_for_driver(view, HOST) : 0;
+    if (commands > MOST_COMMANDS && view->size / commands < SHORT_COMMAND) {
+        transfer->route = FERRY_ROUTE_STAGED;
+        transfer->packs_for_driver = direction == GF_UPLOAD && may_go_in_place(op);
+        in_place = transfer->packs_for_driver;
+        if (in_place)
+            order_for_driver(view, DEVICE);
+        else
+            order_by(view, HOST);
+    }
     lay_out(view, DEVICE, &transfer->device);
     bool fragmented = gf_spans_are_fragmented(&transfer->device);
     transfer->permuted =
         fragmented && call->device->has_kernels && gf_route_may_stage(op) &&
         transfer->device.axis_count <= GF_MAX_KERNEL_AXES &&
         (!backend->kernels_may_copy || backend->kernels_may_copy(buffer->memory, direction));
-    if (fragmented && !transfer->permuted && !may_go_in_place(op)) {
+    if (fragmented && !transfer->permuted && !in_place) {
         order_for_driver(view, DEVICE);
         lay_out(view, DEVICE, &transfer->device);
     }
@@ -243,8 +258,11 @@ static ferry_status submit_view(gf_direction direction, ferry_buffer *buffer, si
     GF_TRY(gf_check_host_range(host, view.element_size));
     GF_TRY(find_bounds(&view, HOST, &bounds[HOST]));
     GF_TRY(find_bounds(&view, DEVICE, &bounds[DEVICE]));
-    GF_TRY(gf_buffer_check_range(buffer, bounds[DEVICE].low,
-                                 bounds[DEVICE].high - bounds[DEVICE].low));
+    if (bounds[DEVICE].high > buffer->size)
+        return gf_fail(
+            FERRY_ERROR_OUT_OF_RANGE,
+            "from offset %zu the view reaches to %zu, past the end of a buffer of %zu bytes",
+            offset, (size_t)bounds[DEVICE].high, buffer->size);
     GF_TRY(check_destination(&view, direction == GF_UPLOAD ? DEVICE : HOST));
     gf_call call;
     GF_TRY(gf_call_begin(&call, buffer->resource.context, NULL));

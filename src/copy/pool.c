@@ -114,7 +114,7 @@ bool gf_pool_serves_only(gf_pool *pool, uint64_t ticket, size_t *backlog)
     return only;
 }
 
-/* Gives the offer as its claim left it, or 0 if it made none. */
+/* Gives the value of `offer` just after its claim, or 0 if there was no piece to claim. */
 static uint64_t claim_and_copy(gf_pool *pool, size_t largest)
 {
     gf_job *job = NULL;

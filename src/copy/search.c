@@ -76,7 +76,8 @@ static void end_window(gf_search *search, double rate)
     search->on_trial = true;
 }
 
-/* Staging hides slow workers until it is full, so what has piled up there does not count. */
+/* Jobs are posted at the link's rate until staging is full, however slow the workers are. So bytes
+ * that are still waiting for them do not count. */
 static double rate_so_far(const gf_search *search, size_t backlog, uint64_t now)
 {
     size_t posted = search->bytes - search->timed_from_bytes;

@@ -3,6 +3,8 @@
 #include "object/ticket_table.h"
 #include "transfer/runs.h"
 
+#include <stdlib.h>
+
 /* Below this, the driver's own copy in the queue is as quick as staging in the call. */
 #define LEAST_STAGED_IN_CALL (256 * GF_KIB)
 /* Up to here, handing a transfer to the feeder takes as long as feeding it. */
@@ -171,6 +173,19 @@ static ferry_status submit_staged(gf_call *call, gf_enqueuing *work, ferry_ticke
     return run_in_call(work, ticket);
 }
 
+static void pack_for_driver(gf_op *op)
+{
+    gf_transfer *transfer = &op->transfer;
+    transfer->packed = malloc(transfer->host.size);
+    if (!transfer->packed) /* the driver can still copy it run by run */
+        return;
+    gf_await_downloads(op, true);
+    gf_spans_copy(&transfer->host, 0, transfer->host.size, transfer->packed, GF_PACK,
+                  GF_STORES_CACHED);
+    *gf_transfer_spans(op).host = gf_span_flat((uintptr_t)transfer->packed, 0, transfer->host.size);
+    transfer->host.axis_count = 0;
+}
+
 ferry_status gf_submit_inline(gf_call *call, gf_op *op, ferry_ticket *ticket)
 {
     const gf_stream_table *streams = call->device->backend->streams;
@@ -202,6 +217,8 @@ ferry_status gf_submit_inline(gf_call *call, gf_op *op, ferry_ticket *ticket)
             return status;
         transfer->route = FERRY_ROUTE_DRIVER;
         transfer->route_reason = CANNOT_WAIT;
+        if (transfer->packs_for_driver)
+            pack_for_driver(op);
     }
     return submit_enqueued(&work, stream_id, ticket);
 }

@@ -14,6 +14,7 @@ void gf_op_release(gf_op *op)
         return;
     ferry_context *context = op->context;
     free(op->waits.edges);
+    free(op->transfer.packed);
     free(op->failure.cause);
     free(op);
     gf_context_release(context);

@@ -87,10 +87,12 @@ typedef struct gf_transfer {
     ferry_buffer **buffers; /* one for each device span */
     uintptr_t host_low;     /* bounds of all host spans */
     uintptr_t host_high;
-    gf_pin *pin;         /* holds the host memory, or NULL */
-    size_t series_bytes; /* of a pipeline's run that this is part of, or 0 */
-    bool after_rest;     /* the context had gone to sleep */
-    bool permuted;       /* staged chunks go to a kernel as ranges of a view, and not as runs */
+    gf_pin *pin;           /* holds the host memory, or NULL */
+    size_t series_bytes;   /* of a pipeline's run that this is part of, or 0 */
+    bool after_rest;       /* the context had gone to sleep */
+    bool permuted;         /* staged chunks go to a kernel as ranges of a view, and not as runs */
+    bool packs_for_driver; /* an upload that a stream hands to the driver is packed in the call */
+    void *packed;          /* for that; freed with the operation */
     gf_path path;
     ferry_route route;
     const char *route_reason;
@@ -193,7 +195,7 @@ void gf_context_lose(ferry_context *context);
 /* gf_op_fail() for the stepper, with the cause in ferry_last_error(). Notes a lost device. */
 void gf_op_fail_running(gf_op *op, ferry_status status);
 
-/* The rest of this file's run under the lock. */
+/* The functions from here to failure.c's need the context's lock. */
 
 /* Gives it a ticket and one hold. */
 ferry_status gf_op_accept(gf_op *op);

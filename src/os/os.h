@@ -111,8 +111,8 @@ static inline unsigned gf_cpus_intersect(gf_cpu_set *cpus, const gf_cpu_set *oth
 /* The CPUs' worth of time that the process may use: the job's CPUs, cut to its quota. */
 unsigned gf_usable_cpus(void);
 
-/* The CPUs of the process that started this one, or 0 if that is not known. */
-unsigned gf_parent_cpus(void);
+/* The CPUs of the process that started this rank and its like, or 0 if that is not known. */
+unsigned gf_launcher_cpus(void);
 
 /* The tightest quota on the way up from the process's cgroup, in whole CPUs, or 0 for none. `root`
  * is put before /proc and /sys. */

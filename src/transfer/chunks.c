@@ -34,7 +34,7 @@ static bool wholly_issued(const gf_op *op)
     return gf_op_failed(op) || op->plan.issued == op->transfer.host.size;
 }
 
-/* Whether what is left to issue is only the workers' share of staging that holds it all. */
+/* The device moves the whole transfer with one command, so its other chunks are only CPU copies. */
 static bool only_copying_is_left(const gf_op *op)
 {
     return op->plan.issued > 0 && op->transfer.device_side->moves_all_at_once;
@@ -219,7 +219,8 @@ void gf_chunks_advance(ferry_queue *queue, gf_step *step)
     GF_ASSERT_LOCKED(&context->stepper.lock);
     GF_EACH (link, &queue->running) {
         gf_op *op = GF_OWNER(link, gf_op, link);
-        if (context->lost && !op->traits.ends_with_fence) /* or else the stream has finished it */
+        /* One that ends with a fence is only here once its stream has finished it. */
+        if (context->lost && !op->traits.ends_with_fence)
             gf_op_fail(op, FERRY_ERROR_DEVICE_LOST, context->lost_cause);
         if (!wholly_issued(op))
             issue_chunks(queue, op, step);

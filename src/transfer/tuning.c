@@ -90,8 +90,7 @@ static gf_stores stores_for(const ferry_context *context, gf_direction direction
         return GF_STORES_CACHED;
     if (!gf_copy_prefers_interleaving())
         return upload && mixes && sustained >= MIXED_UPLOAD ? GF_STORES_MIXED : GF_STORES_STREAMING;
-    /* Three cores that keep up with the link find a download in the cache, and lose by
-     * interleaving. */
+    /* Workers that keep up with the link find a download in the cache, and lose by interleaving. */
     if (!upload && workers > 1 && (sustained >= SEARCHING_TRANSFER || workers < GF_ENOUGH_WORKERS))
         return GF_STORES_STREAMING;
     return mixes && sustained >= MIXED_INTERLEAVED_TRANSFER && (upload || workers > 1)

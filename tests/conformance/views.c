@@ -132,8 +132,7 @@ TEST(transposes_of_many_chunks_match_the_model)
         *VIEW(.element_size = 12, .dimensions = 2, .shape = (size_t[]){rows, columns});
     placement by_rows = {{(ptrdiff_t)columns * 12, 12}, 0, rows * columns * 12};
     placement by_columns = {{12, (ptrdiff_t)rows * 12}, 0, by_rows.size};
-    if (route == FERRY_ROUTE_DIRECT || route == FERRY_ROUTE_DRIVER)
-        skip_because("on this route the driver would copy each element by itself");
+
     for (int round = 0; round < 4; round++) {
         check_view(view, by_rows, by_columns, round % 2, NULL);
         if (round == 1)
@@ -177,7 +176,7 @@ TEST(views_that_overlap_or_pass_an_end_are_refused)
         {VIEW(.element_size = 1, .dimensions = 65, .shape = shape), FERRY_ERROR_INVALID,
          "the most is 64"},
         {VIEW(.element_size = 5, .dimensions = 2, .shape = shape), FERRY_ERROR_OUT_OF_RANGE,
-         "pass the end"},
+         "reaches to 80, past the end"},
         {VIEW(.element_size = 2, .dimensions = 2, .shape = (size_t[]){SIZE_MAX / 2, 2}),
          FERRY_ERROR_OUT_OF_RANGE, "overflows"},
         {VIEW(.element_size = 1, .dimensions = 1, .shape = shape,
@@ -247,5 +246,5 @@ TEST(indices_that_repeat_or_are_out_of_range_are_refused)
                      buffer, 0, host,
                      BLOCKS(.block_size = 16, .count = 2, .buffer_indices = (int64_t[]){1, 1}),
                      NULL, NULL),
-                 FERRY_ERROR_INVALID, "overlap");
+                 FERRY_ERROR_INVALID, "buffer_indices has an index twice");
 }

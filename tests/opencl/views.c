@@ -19,6 +19,25 @@ static cl_int CL_API_CALL count_write(cl_command_queue queue, cl_mem buffer, cl_
                       host_row_pitch, host_slice_pitch, host, count, after, event);
 }
 
+TEST(reversed_channels_go_to_a_busy_queue_as_one_command)
+{
+    enum {
+        PIXELS = 100000
+    };
+    const unsigned char *source = new_random_host((size_t)3 * PIXELS, 1);
+    ferry_buffer *buffer = new_buffer((size_t)3 * PIXELS);
+    ferry_view view = {sizeof view, 1, 2, (size_t[]){PIXELS, 3}, (ptrdiff_t[]){-3, -1}, NULL};
+    ferry_ticket ticket = 0;
+    app->hold(0);
+    assert_ok(ferry_upload_view(buffer, 0, source + (size_t)3 * PIXELS - 1, &view, NULL, &ticket));
+    assert_int_equal(ferry_poll(ticket), FERRY_PENDING);
+    app->release(0);
+    assert_lands(ticket);
+    const unsigned char *found = contents_of(buffer);
+    for (size_t i = 0; i < (size_t)3 * PIXELS; i++)
+        assert_int_equal(found[i], source[3 * PIXELS - 1 - i]);
+}
+
 TEST(channels_move_to_or_from_planes_in_a_few_commands)
 {
     enum {

@@ -23,9 +23,11 @@ __attribute__((constructor)) static void remember_cpus(void)
 static bool openmp_binds(void)
 {
     const char *bind = getenv("OMP_PROC_BIND");
+    if (getenv("KMP_AFFINITY")) /* which overrides the standard's variables */
+        return true;
     if (bind && *bind)
         return strncasecmp(bind + strspn(bind, " "), "false", 5) != 0;
-    return getenv("OMP_PLACES") || getenv("GOMP_CPU_AFFINITY") || getenv("KMP_AFFINITY");
+    return getenv("OMP_PLACES") || getenv("GOMP_CPU_AFFINITY");
 }
 
 static void add_every_thread(cpu_set_t *cpus)
@@ -115,11 +117,34 @@ unsigned gf_usable_cpus(void)
     return quota ? GF_MIN(quota, count) : count;
 }
 
-unsigned gf_parent_cpus(void)
+/* The number after `key` in one of a process's files, or 0. */
+static long find_number(pid_t process, const char *name, char separator, const char *key)
 {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/%s", (int)process, name);
+    FILE *file = fopen(path, "re");
+    char entry[256];
+    size_t length = 0;
+    long found = 0;
+    for (int letter = 0; file && !found && (letter = getc(file)) != EOF;) {
+        entry[length] = letter == separator ? '\0' : (char)letter;
+        length = letter == separator ? 0 : GF_MIN(length + 1, sizeof entry - 1);
+        if (letter == separator && strncmp(entry, key, strlen(key)) == 0)
+            found = strtol(entry + strlen(key), NULL, 10);
+    }
+    if (file)
+        fclose(file);
+    return found;
+}
+
+unsigned gf_launcher_cpus(void)
+{
+    /* A wrapper script between the two has the rank's variables, and may have its binding. */
+    pid_t launcher = getppid();
+    while (launcher > 1 && find_number(launcher, "environ", '\0', "LOCAL_WORLD_SIZE=") > 0)
+        launcher = (pid_t)find_number(launcher, "status", '\n', "PPid:");
     cpu_set_t allowed;
-    pid_t parent = getppid();
-    return parent > 0 && sched_getaffinity(parent, sizeof allowed, &allowed) == 0
+    return launcher > 0 && sched_getaffinity(launcher, sizeof allowed, &allowed) == 0
                ? (unsigned)CPU_COUNT(&allowed)
                : 0;
 }

@@ -33,7 +33,7 @@ void gf_job_cpus(gf_cpu_set *cpus)
         cpus->words[cpu / 64] |= UINT64_C(1) << cpu % 64;
 }
 
-unsigned gf_parent_cpus(void)
+unsigned gf_launcher_cpus(void)
 {
     return 0;
 }
