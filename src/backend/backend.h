@@ -33,8 +33,8 @@ typedef struct gf_device {
     atomic_bool has_kernels;   /* publishes what load_kernels() made */
     bool costly_copies;        /* each copy() takes tens of microseconds, and not a few */
     bool managed_needs_driver; /* the CPU must not touch managed memory while any kernel runs */
-    bool only_pumps; /* its streams cannot signal(), so every inline transfer needs the pump */
-    bool takes_mixed_stores; /* uploads are known to gain from GF_STORES_MIXED */
+    atomic_bool only_pumps;    /* its streams cannot signal(), so inline transfers need the pump */
+    bool takes_mixed_stores;   /* uploads are known to gain from GF_STORES_MIXED */
 } gf_device;
 
 /* Whether the API's own copy of pageable memory returns at once, and reads its source in its turn.
