@@ -2,10 +2,13 @@
 
 from ._api import copy, copy_async, to_device, to_device_async, to_host, to_host_async
 from ._array import DeviceArray
+from ._blocks import copy_blocks, copy_blocks_async
 from ._devices import pinned_bytes
 from ._future import Future
 from ._native import DeviceError, Error
 from ._native import version as __version__
+from ._prefetch import prefetch
+from ._safetensors import load_safetensors
 
 __all__ = [
     "DeviceArray",
@@ -15,7 +18,11 @@ __all__ = [
     "__version__",
     "copy",
     "copy_async",
+    "copy_blocks",
+    "copy_blocks_async",
+    "load_safetensors",
     "pinned_bytes",
+    "prefetch",
     "to_device",
     "to_device_async",
     "to_host",

@@ -1,19 +1,22 @@
+import sys
 from typing import Any
 
 import numpy as np
 
-from . import _native
+from . import _cuda, _native, _pending
 from ._view import View
 
 _DLPACK_CUDA = 2
 _DLPACK_OPENCL = 4
+_DLPACK_NO_STREAM = -1
+_JAX_ALIGNMENT = 256
 
 
 class DeviceArray:
     """An array in gpuferry's device memory, which other libraries take without a copy.
 
     On CUDA, pass it to `torch.from_dlpack`, `cupy.asarray` or `jax.numpy.from_dlpack`. On OpenCL,
-    call `to_pyopencl`. `gpuferry.to_host` of it follows CUDA's default stream, or that queue.
+    call `to_pyopencl`. gpuferry's copies of it go on CUDA's default stream, or on that queue.
     """
 
     def __init__(self, view: View) -> None:
@@ -53,14 +56,16 @@ class DeviceArray:
     def __cuda_array_interface__(self) -> dict[str, object]:
         if not self._device.is_cuda:
             raise AttributeError(f"an array on {self.device} has no __cuda_array_interface__")
+        # The usual code for an ml_dtypes type is that of raw bytes, which CuPy takes at its word.
+        by_name = self.dtype.isbuiltin == 2 and "cupy" in sys.modules
         return {
             "version": 3,
             "data": (self._view.address if self.nbytes else 0, False),
             "shape": self.shape,
             "strides": self.strides,
-            "typestr": self.dtype.str,
+            "typestr": self.dtype.name if by_name else self.dtype.str,
             "descr": self.dtype.descr,
-            "stream": None,
+            "stream": _cuda.LEGACY_STREAM if _pending.using(self._device) else None,
         }
 
     def __dlpack_device__(self) -> tuple[int, int]:
@@ -74,18 +79,29 @@ class DeviceArray:
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> object:
-        """It exists only once its bytes have landed, so no stream has anything to wait for."""
-        view = self._view
-        if copy or (dl_device is not None and tuple(dl_device) != self.__dlpack_device__()):
+        if dl_device is not None and tuple(dl_device) != self.__dlpack_device__():
             raise BufferError(
                 "a DeviceArray is only lent where it is; gpuferry.to_host() copies it"
             )
+        view = self._view
+        # JAX refuses these, and says nothing by which to know it. It never writes, so a copy does.
+        for_jax = sys._getframe(1).f_globals.get("__name__", "").startswith("jax.")
+        if copy or (for_jax and (view.address % _JAX_ALIGNMENT or not view.is_dense())):
+            from ._moves import duplicate
+
+            view = duplicate(view)
+        elif view.nbytes and any(stride % view.dtype.itemsize for stride in view.strides):
+            raise BufferError("DLPack has no strides that are not whole elements; pass copy=True")
+        if not self._device.is_cuda:
+            _pending.settle(self._device)
+        elif stream != _DLPACK_NO_STREAM and _pending.using(self._device):
+            _cuda.order(self._device.handle, view.stream, stream or _cuda.LEGACY_STREAM)
         data, offset = (view.memory, view.address) if view.memory else (view.address, 0)
         sizes = view.shape + tuple(stride // view.dtype.itemsize for stride in view.strides)
         versioned = max_version is not None and max_version[0] >= 1
         dtype = view.dtype.to_dlpack()
         return _native.dlpack_export(
-            self, data, offset, self.__dlpack_device__(), dtype, sizes, versioned
+            view, data, offset, self.__dlpack_device__(), dtype, sizes, versioned
         )
 
     def to_pyopencl(self) -> Any:
@@ -96,7 +112,13 @@ class DeviceArray:
         import pyopencl.array
 
         if self._queue is None:
-            self._queue = pyopencl.CommandQueue(pyopencl.Context.from_int_ptr(self._device.handle))
+            _pending.settle(self._device)  # a new queue would not know of them
+            context = pyopencl.Context.from_int_ptr(self._device.handle)
+            own = self._device.cl_device
+            device = pyopencl.Device.from_int_ptr(own) if own else None
+            self._queue = pyopencl.CommandQueue(context, device)
+            self._queue._gpuferry_device = self._device
+            self._view.owner = self._view.owner, self._queue
             self._view.stream = self._queue.int_ptr
         memory = pyopencl.Buffer.from_int_ptr(self._view.memory)
         return pyopencl.array.Array(

@@ -1,105 +1,230 @@
-"""Copies between views, gathered and then submitted together."""
+"""Copies between views, gathered and then submitted together in their streams' order."""
 
+from __future__ import annotations
+
+import enum
 import functools
+import sys
 from collections.abc import Callable
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from . import _native
-from ._boxes import boxes, in_device_order, is_nested
-from ._devices import Device
-from ._future import Pending, begin
+from . import _cuda, _native, _pending, _snapshots, _torch
+from ._devices import Device, Purpose
+from ._pending import Pending
+from ._sources import array_of, current_stream, is_cupy, is_jax, is_pyopencl
+from ._transfers import Transfers, strided
 from ._view import View, host_scratch
 
 
+class Order(enum.Enum):
+    """Every transfer starts after its stream's work so far. They differ in what follows them."""
+
+    AWAITED = enum.auto()  # the caller waits for it
+    BESIDE = enum.auto()  # the stream goes on beside it
+    INLINE = enum.auto()  # the stream waits for it
+    # Only a future gives the destination of these two, so the stream need only wait for the read.
+    READ_INLINE = enum.auto()
+    READ_BY_FENCE = enum.auto()  # for what is large and finds no room, not until `hold_streams`
+
+
 def _copy_on_host(dst: View, src: View) -> None:
-    np.copyto(dst.as_numpy(), src.as_numpy())
+    _pending.settle_host((dst.bounds(), src.bounds()))
+    if dst.tensor is not None and src.tensor is not None and not dst.may_meet(src):
+        _torch.assign(dst.tensor, src.tensor)
+    else:
+        np.copyto(dst.as_numpy(), src.as_numpy())
+
+
+def _copy_range_on_cuda(dst: View, src: View) -> None:
+    assert dst.device is not None
+    context = dst.device.handle
+    _cuda.order(context, src.stream, dst.stream)
+    _cuda.copy(context, dst.stream, [(dst.address, src.address, dst.nbytes)])
+    _cuda.order(context, dst.stream, src.stream)
+
+
+def _copy_range_on_opencl(dst: View, src: View) -> None:
+    import pyopencl
+
+    queue = pyopencl.CommandQueue.from_int_ptr(dst.stream)
+    to, of = (pyopencl.Buffer.from_int_ptr(side.memory) for side in (dst, src))
+    offsets = {"dst_offset": dst.address, "src_offset": src.address}
+    pyopencl.enqueue_copy(queue, to, of, byte_count=dst.nbytes, **offsets)
+
+
+def _copier_on_device(dst: View, src: View) -> Callable[[], object] | None:
+    """None if only a trip through the host can do it."""
+    assert dst.device is not None
+    if dst.may_meet(src):
+        return None
+    if dst.tensor is not None and src.tensor is not None:
+        return functools.partial(_torch.assign, dst.tensor, src.tensor)
+    if dst.device is not src.device or dst.hides_stream or src.hides_stream:
+        return None
+    if dst.is_dense() and dst.lies_like(src):
+        if dst.device.is_cuda:
+            return functools.partial(_copy_range_on_cuda, dst, src)
+        if dst.stream and dst.stream == src.stream:
+            return functools.partial(_copy_range_on_opencl, dst, src)
+    if is_cupy(dst.owner) and is_cupy(src.owner) and dst.dtype.numpy is not None:
+        return functools.partial(sys.modules["cupy"].copyto, dst.owner, src.owner)
+    return None
+
+
+def _fence(downloads: Transfers, ticket: int | None) -> None:
+    stream = current_stream(downloads.sample)
+    _cuda.order(downloads.device.handle, downloads.stream, stream)
+    if ticket is not None:
+        downloads.device.hold(stream, ticket)
 
 
 class Batch:
     """Nothing is written before `submit`, so a bad argument found on the way does no harm."""
 
     def __init__(self) -> None:
-        self._groups: dict[tuple[Device, int, bool], tuple[View, list[tuple[int, ...]]]] = {}
-        self._kept: list[object] = []
-        self._before: list[Callable[[], object]] = []
-        self._after: list[Callable[[], object]] = []
+        self.kept: list[object] = []
+        self.first_steps: list[Callable[[], object]] = []  # what the frameworks copy themselves
+        self.hold_streams: Callable[[], object] | None = None
+        self._groups: dict[tuple[Device, int, bool, bool], Transfers] = {}
+        self._opencl_arrays: list[tuple[Any, Any]] = []
+        self._must_end_in_call = False
 
-    def keep(self, owner: object) -> None:
-        self._kept.append(owner)
+    def transfers(self, view: View, upload: bool) -> Transfers:
+        """Those of which the view is the device's side."""
+        assert view.device is not None
+        array = array_of(view)
+        if view.memory and is_pyopencl(array):
+            self._opencl_arrays.append(view.owner)
+        # A stream that is not known cannot be held. JAX never writes to an array, and needs none.
+        self._must_end_in_call |= view.hides_stream and not is_jax(array)
+        key = view.device, view.stream, upload, view.hides_stream
+        if key not in self._groups:
+            self._groups[key] = Transfers(view.device, view.stream, upload, view)
+        return self._groups[key]
 
-    def add(self, dst: View, src: View) -> None:
-        if dst.nbytes == 0:
+    def add(self, dst: View, src: View, alone: bool = False) -> None:
+        """Copies that go `alone` take effect in order, so their destinations may overlap."""
+        size = dst.nbytes
+        if size == 0:
             return
-        self._kept += dst, src
+        self.kept += dst, src
         if dst.device and src.device:
-            between = host_scratch(src.shape, src.dtype)
-            first_leg = Batch()
-            first_leg.add(between, src)
-            self._before.append(first_leg.run)
-            self.add(dst, between)
-        elif dst.device:
-            self._add_upload(*in_device_order(dst, src))
-        elif src.device:
-            self._add_download(*in_device_order(src, dst))
+            self._add_between_devices(dst, src, alone)
+        elif dst.device or src.device:
+            device, host = (dst, src) if dst.device else (src, dst)
+            group = self.transfers(device, device is dst)
+            if not alone and dst.is_dense() and dst.lies_like(src):
+                group.pieces.append((device.memory, device.address, host.address, size))
+            else:
+                group.shaped.append(strided(device, host))
         else:
-            self._before.append(functools.partial(_copy_on_host, dst, src))
+            self.first_steps.append(functools.partial(_copy_on_host, dst, src))
 
-    def _add_upload(self, device: View, host: View) -> None:
-        if not is_nested(host):
-            packed = host_scratch(host.shape, host.dtype)
-            self._before.append(functools.partial(_copy_on_host, packed, host))
-            host = packed
-        self._add_boxes(device, host, upload=True)
+    def _add_between_devices(self, dst: View, src: View, alone: bool) -> None:
+        if dst.key == src.key:
+            return
+        if copier := _copier_on_device(dst, src):
+            self.first_steps.append(copier)
+            self.transfers(dst, True).needs_marker = True
+            self.transfers(src, False)
+            return
+        between = host_scratch(src)
+        first_leg = Batch()
+        first_leg.add(between, src)
+        self.first_steps.append(first_leg.run)
+        self.add(dst, between, alone)
 
-    def _add_download(self, device: View, host: View) -> None:
-        # What is broadcast crosses the link once. Those dimensions come last.
-        distinct = sum(stride > 0 for stride in device.strides)
-        if distinct < len(device.shape) or not is_nested(host):
-            device = replace(
-                device, shape=device.shape[:distinct], strides=device.strides[:distinct]
+    def _submit_reads(self, group: Transfers, pending: Pending, by_fence: bool) -> int | None:
+        """Gives the ticket that a fence must wait for, if any."""
+        device, stream = group.device, group.stream
+
+        def submit(transfers: Transfers, purpose: Purpose, event: int = 0) -> None:
+            if transfers.pieces or transfers.shaped:
+                lane = device.context, device.queue(stream, purpose), False, event, pending.tickets
+                transfers.submit(lane, on_stream=purpose != "background")
+
+        taken = _snapshots.take(group)
+        if taken:
+            self.kept.append(taken[0])
+        ticket = None
+        if by_fence:
+            least = _snapshots.LEAST_BYTES
+            large = group.with_only(
+                [piece for piece in group.pieces if piece[3] >= least],
+                [transfer for transfer in group.shaped if transfer.size >= least],
             )
-            packed = host_scratch(device.shape, device.dtype)
-            strides = packed.strides + (0,) * (len(host.shape) - distinct)
-            self._after.append(
-                functools.partial(
-                    _copy_on_host, host, replace(packed, shape=host.shape, strides=strides)
-                )
-            )
-            host = packed
-        self._add_boxes(device, host, upload=False)
+            group.pieces = [piece for piece in group.pieces if piece[3] < least]
+            group.shaped = [transfer for transfer in group.shaped if transfer.size < least]
+        submit(group, "inline")
+        if by_fence and (large.pieces or large.shaped):
+            submit(large, "events", device.fencing[0])
+            ticket = pending.tickets[-1]
+        if taken:
+            submit(taken[1], "background")
+        return ticket
 
-    def _add_boxes(self, device: View, host: View, upload: bool) -> None:
-        assert device.device is not None
-        self._kept.append(host)
-        _, found = self._groups.setdefault((device.device, device.stream, upload), (device, []))
-        found += boxes(device, host)
+    def _submit(self, group: Transfers, pending: Pending, order: Order) -> None:
+        device, stream = group.device, group.stream
+        purpose: Purpose = "inline"
+        if order is Order.AWAITED:
+            purpose = "awaited"
+        elif order is Order.BESIDE or group.sample.hides_stream:
+            purpose = "background"
+        elif order is Order.READ_BY_FENCE and stream != device.attached_stream:
+            purpose = "background"
+        if group.pieces or group.shaped:
+            # An attached OpenCL context's own queue takes the snapshots itself.
+            own = purpose == "inline" and order is not Order.INLINE
+            own = own and not device.is_cuda and stream == device.attached_stream != 0
+            queue = None if own else device.queue(stream, purpose)
+            lane = device.context, queue, group.upload, 0, pending.tickets
+            group.submit(lane, on_stream=purpose == "inline" and device.is_cuda)
+        if group.needs_marker:
+            queue = device.queue(stream, "awaited")
+            _native.submit_marker((device.context, queue, False, 0, pending.tickets))
 
-    def submit(self, device_fence: bool = False) -> Pending:
-        for step in self._before:
+    def _submit_all(self, pending: Pending, order: Order) -> None:
+        fences = []
+        for group in self._groups.values():
+            reads = order in (Order.READ_INLINE, Order.READ_BY_FENCE)
+            if reads and group.device.is_cuda and not group.sample.hides_stream:
+                ticket = self._submit_reads(group, pending, order is Order.READ_BY_FENCE)
+                fences.append((group, ticket))
+            else:
+                self._submit(group, pending, order)
+        if order is Order.READ_BY_FENCE and len(fences) == len(self._groups):
+            self.hold_streams = lambda: [_fence(*fence) for fence in fences]
+
+    def _note_effects(self, pending: Pending, order: Order) -> None:
+        """For what cannot learn of them from a stream."""
+        if order is Order.INLINE:
+            downloads = [group for group in self._groups.values() if not group.upload]
+            if ranges := [found for group in downloads for found in group.host_ranges()]:
+                _pending.host_writes[pending] = np.array(ranges, np.uint64).T
+        if order in (Order.INLINE, Order.READ_INLINE):
+            for array, queue in self._opencl_arrays:
+                array.add_event(sys.modules["pyopencl"].enqueue_marker(queue))
+
+    def submit(self, order: Order) -> Pending:
+        pending = Pending(self.kept, [key[0] for key in self._groups])
+        for step in self.first_steps:
             step()
-        device_fence = device_fence and all(device.is_cuda for device, _, _ in self._groups)
-        pending = begin()
-        pending.kept = self._kept
         try:
-            for (device, stream, upload), (view, found) in self._groups.items():
-                queue = device.queue(stream, "events" if device_fence else "following")
-                event = device.fencing[0] if device_fence else 0
-                _native.submit(device.context, queue, upload, found, pending.tickets, event)
-                if device_fence:
-                    pending.fences.append((view, pending.tickets[-1]))
+            try:
+                self._submit_all(pending, order)
+                self._note_effects(pending, order)
+            finally:
+                pending.begin()
+            if self._must_end_in_call and order in (Order.INLINE, Order.READ_INLINE):
+                pending.wait()
         except BaseException:
-            pending.abandon()
+            pending.drop()
             raise
-        pending.on_end = self._after
+        if order in (Order.READ_INLINE, Order.READ_BY_FENCE):
+            pending.watch()  # which frees the snapshots, however late the future is asked
         return pending
 
     def run(self) -> None:
-        pending = self.submit()
-        try:
-            pending.wait()
-        finally:
-            pending.abandon()
-        if pending.error:
-            raise pending.error
+        self.submit(Order.AWAITED).finish()

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -52,6 +53,35 @@ class DType:
         if self.name not in _DLPACK_CODES:
             raise BufferError(f"DLPack has no type for {self.name}")
         return _DLPACK_CODES[self.name]
+
+
+BYTE = DType("uint8", 1)
+
+
+def _field_runs(dtype: np.dtype[Any], start: int) -> Iterator[tuple[int, int]]:
+    if dtype.fields is not None:
+        for member, offset, *_ in dtype.fields.values():
+            yield from _field_runs(member, start + offset)
+    elif dtype.base.fields is not None and dtype.itemsize:
+        for offset in range(0, dtype.itemsize, dtype.base.itemsize):
+            yield from _field_runs(dtype.base, start + offset)
+    elif dtype.itemsize:
+        yield start, start + dtype.itemsize
+
+
+def filled_parts(dtype: DType) -> list[tuple[int, DType]] | None:
+    """The offsets and sizes of a record's fields, if there are gaps, which may hold other data."""
+    if dtype.numpy is None or dtype.numpy.fields is None:
+        return None
+    runs: list[list[int]] = []
+    for start, end in sorted(_field_runs(dtype.numpy, 0)):
+        if runs and start <= runs[-1][1]:
+            runs[-1][1] = max(runs[-1][1], end)
+        else:
+            runs.append([start, end])
+    if runs == [[0, dtype.itemsize]]:
+        return None
+    return [(start, DType("bytes", end - start)) for start, end in runs]
 
 
 @functools.cache

@@ -1,142 +1,227 @@
 """New arrays on the other side, which share memory wherever their sources did."""
 
+import array as arrays_module
+import copy
+import functools
 import sys
-from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from . import _cuda, _native
+from . import _aliases, _cuda, _native, _pending, _results, _torch
 from ._array import DeviceArray
 from ._batch import Batch
 from ._devices import Device
-from ._dtypes import DType
-from ._sources import torch_stream
-from ._view import View, row_major_strides
+from ._dtypes import BYTE
+from ._sources import view_of
+from ._torch import HOST, Layout
+from ._view import Sizes, View
 
-_BYTE = DType("uint8", 1)
+# Up to this size and number, the framework's own copies are done before a batch would have begun.
+FRAMEWORK_BYTES = 1 << 20
+_FRAMEWORK_COUNT = 8
 
-
-@dataclass
-class Move:
-    source: View
-    result: Any = None
-
-
-@dataclass
-class _Range:
-    """Memory that dense arrays fill, and so crosses as it is."""
-
-    start: int
-    end: int
-    moves: list[Move] = field(default_factory=list)
+_SLAB = 2 << 20
+_LARGEST_IN_SLAB = 128 << 10
+_ALIGNMENT = 256
 
 
-def _allocate(size: int, device: Device | None, for_torch: bool) -> View:
-    torch: Any = sys.modules.get("torch")
-    if for_torch and (device is None or (device.is_cuda and torch.cuda.is_available())):
-        tensor = torch.empty(size, dtype=torch.uint8, device=device.name if device else "cpu")
-        stream = torch_stream(device.ordinal) if device else 0
-        return View((tensor,), tensor.data_ptr(), (size,), (1,), _BYTE, False, device, stream)
-    if device is None:
-        array = np.empty(size, np.uint8)
-        return View(array, array.ctypes.data, (size,), (1,), _BYTE)
-    buffer, handle = _native.create_buffer(device.context, size)
-    if device.is_cuda:
-        return View(buffer, handle, (size,), (1,), _BYTE, False, device, _cuda.LEGACY_STREAM)
-    return View(buffer, 0, (size,), (1,), _BYTE, False, device, 0, handle)
+def _padded(size: int) -> int:
+    return -(-max(size, 1) // _ALIGNMENT) * _ALIGNMENT
 
 
-def _array_in(block: View, offset: int, like: View, strides: tuple[int, ...]) -> Any:
-    dtype = like.dtype
-    if isinstance(block.owner, np.ndarray):
-        return np.ndarray(like.shape, dtype.to_numpy(), block.owner, offset, strides)
-    if not isinstance(block.owner, tuple):
-        return DeviceArray(
-            replace(
-                block,
-                address=block.address + offset,
-                shape=like.shape,
-                strides=strides,
-                dtype=dtype,
-            )
-        )
-    (tensor,) = block.owner
-    steps = [stride // dtype.itemsize for stride in strides]
-    empty = tensor.new_empty(0, dtype=dtype.torch)
-    return empty.set_(tensor.untyped_storage(), offset // dtype.itemsize, like.shape, steps)
+class _Allocator:
+    """Blocks of bytes on a device or the host, and arrays in them."""
+
+    def __init__(self, device: Device | None, views: list[View]) -> None:
+        self._device = device
+        self._views = views
+        self._slab: View | None = None
+        self._has_tensors = device is None or (device.is_cuda and _torch.has_cuda())
+
+    @functools.cached_property
+    def _slab_size(self) -> int:
+        sizes = (view.nbytes for view in self._views)
+        return min(sum(_padded(size) for size in sizes if size <= _LARGEST_IN_SLAB), _SLAB)
+
+    def _buffer(self, device: Device, size: int) -> View:
+        buffer, handle = _native.create_buffer(device.context, size)
+        if device.is_cuda:
+            return View(buffer, handle, (size,), (1,), BYTE, False, device, _cuda.LEGACY_STREAM)
+        return View(buffer, 0, (size,), (1,), BYTE, False, device, 0, handle)
+
+    def block(self, size: int, like: View) -> View:
+        device = self._device
+        for_torch = like.dtype.torch is not None
+        if device is None:
+            return View(*_results.take(size, for_torch), (size,), (1,), BYTE)
+        if for_torch and self._has_tensors:
+            tensor, stream = _torch.empty(size, device.ordinal), _torch.stream(device.ordinal)
+            return View(tensor, tensor.data_ptr(), (size,), (1,), BYTE, False, device, stream)
+        # PyOpenCL's kernels refuse an array with an offset.
+        if size > _LARGEST_IN_SLAB or not device.is_cuda:
+            return self._buffer(device, size)
+        size = _padded(size)
+        if self._slab is None or self._slab.shape[0] < size:
+            self._slab = self._buffer(device, max(size, self._slab_size))
+        block, self._slab = self._slab, self._slab.as_bytes(size, self._slab.shape[0] - size)
+        return block
+
+    def array(self, block: View, offset: int, like: View, strides: Sizes) -> Any:
+        dtype = like.dtype
+        if dtype.torch is not None and self._has_tensors:
+            storage = block.owner if self._device is None else block.owner.untyped_storage()
+            empty = sys.modules["torch"].empty(0, dtype=dtype.torch, device=storage.device)
+            steps = [stride // dtype.itemsize for stride in strides]
+            return empty.set_(storage, offset // dtype.itemsize, like.shape, steps)
+        if self._device is None:
+            return np.ndarray(like.shape, dtype.to_numpy(), block.owner, offset, strides)
+        return DeviceArray(block.part(offset, like.shape, strides, dtype))
 
 
-def _can_lie_in_a_range(view: View) -> bool:
-    size = view.dtype.itemsize
-    return view.nbytes > 0 and all(stride >= 0 and stride % size == 0 for stride in view.strides)
+def _move_same(batch: Batch, allocator: _Allocator, views: list[View]) -> list[Any]:
+    """Views of the same elements, which lose their gaps."""
+    view = views[0]
+    size = view.nbytes
+    keeps = size and view.is_dense() and (1 not in view.shape or _has_whole_strides(view))
+    strides = view.strides if keeps else view.packed_strides()
+    block = allocator.block(size, view)
+    batch.add(block.part(0, view.shape, strides, view.dtype), view)
+    return [allocator.array(block, 0, view, strides) for _ in views]
 
 
-def _ranges(moves: list[Move]) -> tuple[list[_Range], list[Move]]:
-    """Gives the arrays that lie in no such range too."""
-    ranges: list[_Range] = []
-    loose = []
-    dense = {id(move): move.source.nbytes > 0 and move.source.is_dense() for move in moves}
-    for move in sorted(moves, key=lambda move: (move.source.address, not dense[id(move)])):
-        start = move.source.address
-        end = start + move.source.extent
-        if dense[id(move)] and (not ranges or start >= ranges[-1].end):
-            ranges.append(_Range(start, end))
-        if dense[id(move)] or (
-            ranges and end <= ranges[-1].end and _can_lie_in_a_range(move.source)
-        ):
-            ranges[-1].end = max(ranges[-1].end, end)
-            ranges[-1].moves.append(move)
-        else:
-            loose.append(move)
-    return ranges, loose
+def _has_whole_strides(view: View) -> bool:
+    return all(stride >= 0 and stride % view.dtype.itemsize == 0 for stride in view.strides)
 
 
-def _move_range(batch: Batch, found: _Range, device: Device | None, for_torch: bool) -> None:
+def _move_range(batch: Batch, allocator: _Allocator, views: list[View]) -> list[Any]:
+    """Views that overlap, with all that lies between their elements."""
+    lows, highs = zip(*(view.bounds() for view in views), strict=True)
+    start, size = min(lows), max(highs) - min(lows)
     # Each array stays as well aligned as it was.
-    widest = max(found.moves, key=lambda move: move.source.dtype.itemsize).source
-    lead = (found.start - widest.address) % widest.dtype.itemsize
-    size = found.end - found.start
-    block = _allocate(lead + size, device, for_torch)
-    for move in found.moves:
-        view = move.source
-        strides = (
-            view.strides
-            if _can_lie_in_a_range(view)
-            else tuple(
-                stride if length > 1 else view.dtype.itemsize
-                for length, stride in zip(view.shape, view.strides, strict=True)
-            )
-        )
-        move.result = _array_in(block, lead + view.address - found.start, view, strides)
-    first = found.moves[0].source
-    batch.keep([move.source for move in found.moves])
-    batch.add(block.as_bytes(lead, size), first.as_bytes(0, size))
+    widest = max(views, key=lambda view: view.dtype.itemsize)
+    lead = (start - widest.address) % widest.dtype.itemsize
+    block = allocator.block(lead + size, widest)
+    batch.add(block.as_bytes(lead, size), widest.as_bytes(start - widest.address, size))
+    return [allocator.array(block, lead + v.address - start, v, v.strides) for v in views]
 
 
-def _move_loose(batch: Batch, moves: list[Move], device: Device | None, for_torch: bool) -> None:
-    blocks: dict[tuple[object, ...], View] = {}
-    for move in moves:
-        view = move.source
-        strides = row_major_strides(view.shape, view.dtype.itemsize)
-        if view.key not in blocks:
-            block = blocks[view.key] = _allocate(view.nbytes, device, for_torch)
-            batch.add(replace(block, shape=view.shape, strides=strides, dtype=view.dtype), view)
-        move.result = _array_in(blocks[view.key], 0, view, strides)
+def move_views(batch: Batch, views: list[View], device: Device | None) -> list[Any]:
+    """Gives new arrays on `device` or the host, which the batch fills."""
+    results: list[Any] = [None] * len(views)
+    allocator = _Allocator(device, views)
+    batch.kept.append(views)
+    for members in _aliases.sharing(views):
+        shared = [views[index] for index in members]
+        same = len(shared) == 1 or len({view.key for view in shared}) == 1
+        moved = (_move_same if same else _move_range)(batch, allocator, shared)
+        for index, result in zip(members, moved, strict=True):
+            results[index] = result
+    return results
 
 
-def plan(moves: list[Move], device: Device | None) -> Batch:
-    """Sets each move's result, on `device` or the host. The batch fills them."""
-    spaces: dict[tuple[object, int, int, bool], list[Move]] = {}
-    for move in moves:
-        view = move.source
-        spaces.setdefault(
-            (view.device, view.memory, view.stream, view.dtype.torch is not None), []
-        ).append(move)
+def duplicate(view: View) -> View:
+    """A copy without gaps, in a buffer of its own on the same device."""
     batch = Batch()
-    for (_, _, _, for_torch), alike in spaces.items():
-        ranges, loose = _ranges(alike)
-        for found in ranges:
-            _move_range(batch, found, device, for_torch)
-        _move_loose(batch, loose, device, for_torch)
-    return batch
+    bytes_only = view.part(0, view.shape, view.strides, type(view.dtype)("", view.dtype.itemsize))
+    copied = move_views(batch, [bytes_only], view.device)[0]._view
+    batch.run()
+    result: View = copied.part(0, copied.shape, copied.strides, view.dtype)
+    return result
+
+
+def _host_tensors_like(tensors: list[Any], layouts: list[Layout]) -> list[Any]:
+    torch = sys.modules["torch"]
+    cpu, empty_like = torch.device("cpu"), torch.empty_like
+
+    def pooled(like: Any, size: int) -> Any:
+        empty = torch.empty(0, dtype=like.dtype, device=cpu)
+        return empty.set_(_results.take(size, True)[0], 0, like.shape, like.stride())
+
+    return [
+        empty_like(tensor, device=cpu) if size < _results.SMALLEST else pooled(tensor, size)
+        for tensor, (_, _, size) in zip(tensors, layouts, strict=True)
+    ]
+
+
+def _move_plain(
+    batch: Batch, tensors: list[Any], layouts: list[Layout], device: Device | None
+) -> list[Any]:
+    """Plain tensors from one place that share nothing, with no object of ours for each."""
+    if device is None:
+        results = _host_tensors_like(tensors, layouts)
+    else:
+        results = list(map(_torch.allocator_like(device.ordinal), tensors))
+    # The storages too, since `tensor.data = ...` would part a tensor from its own.
+    batch.kept += results, [tensor.untyped_storage() for tensor in tensors]
+    pairs = zip(results, layouts, strict=True)
+    if device is None and layouts[0][0] != HOST:
+        pieces = [(0, address, new.data_ptr(), size) for new, (_, address, size) in pairs]
+        batch.transfers(view_of(tensors[0]), upload=False).pieces += pieces
+    elif device is not None:
+        pieces = [(0, new.data_ptr(), address, size) for new, (_, address, size) in pairs]
+        batch.transfers(view_of(results[0]), upload=True).pieces += pieces
+    else:
+        _pending.settle_host((address, address + size) for _, address, size in layouts)
+        for new, old in zip(results, tensors, strict=True):
+            new.copy_(old.detach())
+    return results
+
+
+def _by_framework(array: Any, device: Device | None) -> Any:
+    """Copies what is more than strided elements, if its own library can. Otherwise None."""
+    if _torch.is_tensor(array):
+        if _torch.is_strided(array):
+            return None
+        if device is None:
+            return array.detach().clone() if _torch.place(array) == HOST else _torch.fetch(array)
+        return _torch.send(array, device.ordinal) if device.is_cuda and _torch.has_cuda() else None
+    if device is None and isinstance(array, np.ndarray | arrays_module.array):
+        if type(array) is np.ndarray and not array.dtype.hasobject:
+            return None
+        _pending.settle_host([(0, sys.maxsize)])
+        return copy.deepcopy(array)
+    return None
+
+
+def move(batch: Batch, arrays: list[Any], device: Device | None, awaited: bool) -> list[Any]:
+    """Gives a new array on `device` or the host for each, which the batch fills."""
+    results: list[Any] = [None] * len(arrays)
+    layouts: list[Any] = [None] * len(arrays)
+    if device is None or (device.is_cuda and _torch.has_cuda()):
+        layouts = _torch.plain_layouts(arrays)
+    views: dict[int, View] = {}
+    for index in [index for index, layout in enumerate(layouts) if layout is None]:
+        results[index] = _by_framework(arrays[index], device)
+        if results[index] is None:
+            views[index] = view_of(arrays[index])
+
+    plain = [index for index, layout in enumerate(layouts) if layout]
+    if plain and len(arrays) > 1:
+        bounds = [(layout[1], layout[1] + layout[2]) for layout in layouts if layout]
+        bounds += [view.bounds() for view in views.values() if view.tensor is not None and view.nbytes]
+        for cluster in _aliases.clusters(bounds):
+            views.update((plain[i], view_of(arrays[plain[i]])) for i in cluster if i < len(plain))
+    places: dict[int, list[int]] = {}
+    for index in plain:
+        if index not in views:
+            places.setdefault(layouts[index][0], []).append(index)
+
+    for place, indices in places.items():
+        tensors, found = [arrays[i] for i in indices], [layouts[i] for i in indices]
+        few = awaited and len(found) <= _FRAMEWORK_COUNT and not _pending.host_writes
+        small = few and sum(size for _, _, size in found) < FRAMEWORK_BYTES
+        if device is not None and (small or place != HOST):
+            moved = [_torch.send(tensor, device.ordinal) for tensor in tensors]
+            if place != HOST:
+                batch.transfers(view_of(moved[0]), upload=True).needs_marker = True
+        elif small and place != HOST:
+            moved = [_torch.fetch(tensor) for tensor in tensors]
+        else:
+            moved = _move_plain(batch, tensors, found, device)
+        for index, result in zip(indices, moved, strict=True):
+            results[index] = result
+    if views:
+        for index, result in zip(views, move_views(batch, [*views.values()], device), strict=True):
+            results[index] = result
+    return results

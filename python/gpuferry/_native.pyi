@@ -1,3 +1,5 @@
+from typing import TypeAlias
+
 version: str
 
 class Error(RuntimeError): ...
@@ -6,23 +8,40 @@ class DeviceError(Error, ValueError): ...
 # Both give the gpuferry context, the device's id, and the API's own context.
 def open(device: str, /) -> tuple[int, str, int]: ...
 def attach_opencl(command_queue: int, /) -> tuple[int, str, int]: ...
+def close(context: int, /) -> None: ...
 def pinned_bytes(context: int, /) -> int: ...
 
 # Queues and buffers are capsules that release them. A buffer comes with its address or cl_mem.
 def create_queue(context: int, stream: int, inline: bool, /) -> object: ...
 def create_buffer(context: int, size: int, /) -> tuple[object, int]: ...
 
-# A box is (cl_mem or 0, offset or device address, host address, width), then optionally
-# (rows, host pitch, device pitch), and the same for slices. Tickets are appended even if it fails.
-def submit(
-    context: int,
-    queue: object,
-    upload: bool,
-    boxes: list[tuple[int, ...]],
-    tickets: list[int],
-    cuda_event: int = 0,
+# The context, the queue or None for its own, whether to upload, a CUDA event to ask for or 0, and
+# the list that gets each ticket.
+Lane: TypeAlias = tuple[int, object, bool, int, list[int]]
+# A cl_mem or 0, the offset in it or the CUDA address, and the host address. A piece adds its size.
+Place: TypeAlias = tuple[int, int, int]
+Piece: TypeAlias = tuple[int, int, int, int]
+
+def submit_pieces(lane: Lane, pieces: list[Piece], /) -> None: ...
+
+# A dimension is its length, its stride on the host, and its stride on the device.
+def submit_view(
+    lane: Lane, place: Place, itemsize: int, dimensions: list[tuple[int, int, int]], /
+) -> None: ...
+
+# A side is the address of its int64 indices, its pitch, and how many blocks it has.
+def submit_blocks(
+    lane: Lane,
+    place: Place,
+    block_size: int,
+    count: int,
+    host: tuple[int, int, int],
+    device: tuple[int, int, int],
     /,
 ) -> None: ...
+
+# A ticket for the work that is on the queue's stream now.
+def submit_marker(lane: Lane, /) -> None: ...
 
 # Has an inline queue's stream wait for a ticket that was submitted with an event.
 def hold_stream(queue: object, any_buffer: object, ticket: int, /) -> None: ...
@@ -45,3 +64,6 @@ def dlpack_export(
     versioned: bool,
     /,
 ) -> object: ...
+def advise_huge_pages(address: int, size: int, /) -> None: ...
+def is_resident(address: int, /) -> bool: ...
+def parse_size(text: str, /) -> int: ...

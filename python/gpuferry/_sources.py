@@ -6,37 +6,39 @@ from typing import Any
 
 import numpy as np
 
-from . import _cuda, _devices, _dtypes, _native
+from . import _cuda, _devices, _dtypes, _native, _torch
 from ._array import DeviceArray
 from ._native import DeviceError
+from ._torch import is_tensor
 from ._view import View, row_major_strides
 
 _DLPACK_HOSTS = (1, 3)  # ordinary and pinned
 _DLPACK_CUDAS = (2, 13)  # device and managed
 
 
-def is_tensor(value: object) -> bool:
-    torch = sys.modules.get("torch")
-    return torch is not None and isinstance(value, torch.Tensor)
-
-
-def _is_pyopencl(value: object) -> bool:
+def is_pyopencl(value: object) -> bool:
     module = sys.modules.get("pyopencl.array")
     return module is not None and isinstance(value, module.Array)
 
 
-def is_array(value: object) -> bool:
-    """Inside containers, strings of bytes and NumPy's scalars count as other leaves."""
-    if isinstance(value, bytes | bytearray | np.generic | type):
-        return False
-    kind = type(value)
-    if (
-        hasattr(kind, "__dlpack__")
-        or _is_pyopencl(value)
-        or hasattr(value, "__cuda_array_interface__")
-    ):
+def is_cupy(value: object) -> bool:
+    module = sys.modules.get("cupy")
+    return module is not None and isinstance(value, module.ndarray)
+
+
+def is_jax(value: object) -> bool:
+    return type(value).__module__.startswith("jax")
+
+
+def is_on_host(array: Any) -> bool:
+    """Without looking at its elements, which may be of a kind that cannot move."""
+    if is_tensor(array):
+        return _torch.place(array) == _torch.HOST
+    if isinstance(array, np.ndarray):
         return True
-    return has_buffer(value)
+    if hasattr(array, "__dlpack_device__"):
+        return array.__dlpack_device__()[0] in _DLPACK_HOSTS
+    return not (is_pyopencl(array) or hasattr(array, "__cuda_array_interface__"))
 
 
 def has_buffer(value: Any) -> bool:
@@ -47,16 +49,10 @@ def has_buffer(value: Any) -> bool:
     return True
 
 
-def torch_stream(ordinal: int) -> int:
-    stream: int = sys.modules["torch"].cuda.current_stream(ordinal).cuda_stream
-    return stream
-
-
 def _of_tensor(tensor: Any, for_writing: bool) -> View:
-    if tensor.layout != sys.modules["torch"].strided or tensor.is_quantized or tensor.is_nested:
-        raise TypeError("gpuferry moves dense tensors, and this one is sparse, quantized or nested")
-    if not (tensor.is_cuda or tensor.is_cpu):
-        raise DeviceError(f"gpuferry cannot reach a tensor on the device '{tensor.device}'")
+    if not _torch.is_strided(tensor):
+        raise TypeError("gpuferry copies dense tensors, and this one is sparse, quantized or nested")
+    place = _torch.place(tensor)
     if tensor.is_conj() or tensor.is_neg():
         if for_writing:
             raise ValueError("the destination is a conjugated or negated view; resolve it first")
@@ -64,14 +60,12 @@ def _of_tensor(tensor: Any, for_writing: bool) -> View:
     dtype = _dtypes.from_torch(tensor.dtype)
     strides = tuple(stride * dtype.itemsize for stride in tensor.stride())
     # The storage too, since `tensor.data = ...` would part the tensor from it.
-    view = View(
-        (tensor, tensor.untyped_storage()), tensor.data_ptr(), tuple(tensor.shape), strides, dtype
-    )
+    owner = tensor, tensor.untyped_storage()
+    view = View(owner, tensor.data_ptr(), tuple(tensor.shape), strides, dtype, tensor=tensor)
     if view.address == 0 and view.nbytes > 0:
         raise TypeError(f"a {type(tensor).__name__} has no memory of its own to copy")
-    if tensor.is_cuda:
-        view.device = _devices.cuda(tensor.get_device())
-        view.stream = torch_stream(tensor.get_device())
+    if place != _torch.HOST:
+        view.device, view.stream = _devices.cuda(place), _torch.stream(place)
     return view
 
 
@@ -87,7 +81,9 @@ def _of_pyopencl(array: Any) -> View:
 
     if isinstance(array.base_data, pyopencl.SVMPointer):
         raise TypeError("gpuferry moves PyOpenCL arrays in buffers, and this one is in SVM")
-    queue = array.queue or pyopencl.CommandQueue(array.context)
+    queue = array.queue or getattr(array.context, "_gpuferry_queue", None)
+    if queue is None:
+        queue = array.context._gpuferry_queue = pyopencl.CommandQueue(array.context)
     if array.events:
         pyopencl.enqueue_marker(queue, wait_for=array.events)
     return View(
@@ -133,7 +129,6 @@ def _of_dlpack(array: Any) -> View:
     data, offset, _, element, shape, steps, read_only = _native.dlpack_import(capsule)
     dtype = _dtypes.from_dlpack(*element)
     strides = tuple(dtype.itemsize * step for step in steps or row_major_strides(shape, 1))
-    immutable = type(array).__module__.startswith("jax")  # it does not say so itself
     device = _devices.cuda(ordinal) if on_cuda else None
     return View(
         (array, capsule),
@@ -141,9 +136,10 @@ def _of_dlpack(array: Any) -> View:
         shape,
         strides,
         dtype,
-        read_only or immutable,
+        read_only or is_jax(array),  # which does not say so itself
         device,
         stream or 0,
+        hides_stream=on_cuda,
     )
 
 
@@ -157,11 +153,11 @@ def view_of(array: Any, for_writing: bool = False) -> View:
     if isinstance(array, np.generic):
         return replace(_of_numpy(np.asarray(array)), read_only=True)
     if isinstance(array, DeviceArray):
-        return replace(array._view, owner=array)
-    if _is_pyopencl(array):
+        return array._view
+    if is_pyopencl(array):
         return _of_pyopencl(array)
     # CuPy's interface names its current stream, and has types that DLPack lacks.
-    if hasattr(array, "__dlpack__") and not type(array).__module__.startswith("cupy"):
+    if hasattr(array, "__dlpack__") and not is_cupy(array):
         return _of_dlpack(array)
     if hasattr(array, "__cuda_array_interface__"):
         return _of_cuda_interface(array)
@@ -170,9 +166,14 @@ def view_of(array: Any, for_writing: bool = False) -> View:
     raise TypeError(f"a {type(array).__name__} is not an array")
 
 
+def array_of(view: View) -> Any:
+    """The library's own array, of which the view may be a part."""
+    return view.owner[0] if isinstance(view.owner, tuple) else view.owner
+
+
 def current_stream(view: View) -> int:
     """The CUDA stream on which the view's library would launch work now."""
-    if isinstance(view.owner, tuple) and is_tensor(view.owner[0]):
-        return torch_stream(view.owner[0].get_device())
+    if is_tensor(array_of(view)):
+        return _torch.stream(_torch.place(array_of(view)))
     interface = getattr(view.owner, "__cuda_array_interface__", {})
     return interface.get("stream") or view.stream

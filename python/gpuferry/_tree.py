@@ -1,117 +1,250 @@
-"""Arrays inside dicts, lists, tuples and PyTorch's wrappers."""
+"""Finding the arrays in a value, and building the same value around new ones."""
 
 import copy
+import enum
+import functools
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections import OrderedDict, defaultdict, deque
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from ._sources import is_array, is_tensor
+from ._kinds import Kind, arrays_in, attributes, kind_of, slots_of, tensors_of
+from ._torch import is_tensor
 
-Builder = Callable[[], Any]
-
-
-def _is_wrapper(value: object) -> bool:
-    """Such as a DTensor, whose memory is that of the tensors inside it."""
-    return is_tensor(value) and hasattr(value, "__tensor_flatten__")
+_BUILT_IN = (OrderedDict, dict, list, deque, tuple)
+_ATOM, _ARRAY = Kind.ATOM, Kind.ARRAY
 
 
-def _rebuild_mapping(old: Any, items: dict[Any, Any]) -> Any:
-    if not isinstance(old, dict):
-        return items
-    new = copy.copy(old)  # which keeps a state dict's _metadata
-    for key, value in items.items():
-        new[key] = value
+class Sharing(enum.Enum):
+    """What the new value may have in common with the old, apart from arrays that stay."""
+
+    ANYTHING = enum.auto()
+    LEAVES = enum.auto()  # objects that hold no array
+    NOTHING = enum.auto()
+
+
+def _is_packed_sequence(value: object) -> bool:
+    return isinstance(value, getattr(sys.modules.get("torch.nn.utils.rnn"), "PackedSequence", ()))
+
+
+def _own_attributes(value: Any) -> dict[str, Any]:
+    if type(value) in (dict, list, tuple):
+        return {}
+    return attributes(value)
+
+
+def _like_tensor(old: Any, new: Any) -> Any:
+    """Gives the new tensor the old one's class and attributes."""
+    torch = sys.modules["torch"]
+    if type(old) is torch.Tensor or not is_tensor(new):
+        return new
+    if isinstance(old, torch.nn.Parameter):
+        new = torch.Tensor._make_subclass(type(old), new, old.requires_grad)
+    else:
+        new = new.as_subclass(type(old))
+    vars(new).update(vars(old))
     return new
 
 
-def _rebuild_sequence(old: Any, items: list[Any]) -> Any:
-    return type(old)(*items) if hasattr(old, "_fields") else type(old)(items)
+class Tree:
+    """`arrays` are those of the value for which `moves` is true."""
 
+    def __init__(self, value: Any, moves: Callable[[Any], bool], sharing: Sharing) -> None:
+        self.arrays: list[Any] = []
+        self.modules: list[Any] = []
+        self.runs_other_code = False  # in `build`, and that may read the new arrays
+        self._value = value
+        self._moves = moves
+        self._sharing = sharing
+        self._seen: dict[int, Any] = {}
+        self._unchanged: set[int] = set()  # what holds nothing that moves
+        self._items: dict[int, Any] = {}  # of containers that make their items on demand
+        self._new: dict[int, Any] = {}
+        self._find(value)
 
-def _rebuild_tensor(old: Any, new: Any) -> Any:
-    torch = sys.modules["torch"]
-    if new is old or not is_tensor(new):
-        return new
-    if isinstance(old, torch.nn.Parameter):
-        return torch.nn.Parameter(new, old.requires_grad)
-    return new if type(new) is type(old) else new.as_subclass(type(old))
+    # ---- Finding ----
 
+    def _find_all(self, values: Iterable[Any]) -> bool:
+        return True in [self._find(value) for value in values]
 
-class Rebuilder:
-    """Finds the arrays in a value, and can then build the same value around new ones."""
+    def _find(self, value: Any) -> bool:
+        """Whether anything in it moves."""
+        kind = kind_of(value)
+        if kind is _ATOM:
+            return False
+        key = id(value)
+        if key in self._seen:
+            return key not in self._unchanged
+        self._seen[key] = value
+        if kind is _ARRAY:
+            if self._moves(value):
+                self.arrays.append(value)
+                return True
+        elif self._find_inside(value, kind):
+            return True
+        self._unchanged.add(key)
+        return False
 
-    def __init__(self, on_array: Callable[[Any], Builder], on_leaf: Callable[[Any], Any]) -> None:
-        self._on_array = on_array
-        self._on_leaf = on_leaf
-        self._seen: dict[int, tuple[object, Builder]] = {}
-
-    def visit(self, value: Any) -> Builder:
-        if isinstance(value, Mapping):
-            entries = {key: self.visit(item) for key, item in value.items()}
-            return lambda: _rebuild_mapping(value, {key: build() for key, build in entries.items()})
-        if isinstance(value, list | tuple):
-            items = [self.visit(item) for item in value]
-            return lambda: _rebuild_sequence(value, [build() for build in items])
-        if not is_array(value):
-            return lambda: self._on_leaf(value)
-        if id(value) not in self._seen:
-            self._seen[id(value)] = value, _once(self._visit_array(value))
-        return self._seen[id(value)][1]
-
-    def _visit_array(self, array: Any) -> Builder:
-        if not is_tensor(array):
-            return self._on_array(array)
-        build = self._visit_wrapper(array) if _is_wrapper(array) else self._on_array(array)
-        return lambda: _rebuild_tensor(array, build())
-
-    def _visit_wrapper(self, wrapper: Any) -> Builder:
-        names, details = wrapper.__tensor_flatten__()
-        parts = {name: getattr(wrapper, name) for name in names}
-        builders = {name: self.visit(part) for name, part in parts.items() if is_tensor(part)}
-
-        def build() -> Any:
-            new = parts | {name: build_part() for name, build_part in builders.items()}
-            if all(new[name] is parts[name] for name in names):
-                return wrapper
-            return type(wrapper).__tensor_unflatten__(
-                new, details, wrapper.size(), wrapper.stride()
+    def _find_inside(self, value: Any, kind: Kind) -> bool:
+        if kind is Kind.MAPPING or kind is Kind.SEQUENCE:
+            return self._find_in_container(value, kind)
+        if kind is Kind.RECORD:
+            return self._find_all(attributes(value).values())
+        if kind is Kind.MODULE and self._sharing is not Sharing.NOTHING:
+            gradients = [parameter.grad for parameter in value.parameters()]
+            found = self._find_all((*tensors_of(value, kind).values(), *gradients))
+            self.modules += [value] if found else []
+            return found
+        is_tensors = kind is Kind.WRAPPER or kind is Kind.SHARDED
+        found = self._find_all(tensors_of(value, kind).values() if is_tensors else arrays_in(value))
+        if found and kind is not Kind.WRAPPER and self._sharing is Sharing.ANYTHING:
+            raise TypeError(
+                f"a {type(value).__name__} holds arrays, and gpuferry cannot build another around "
+                "new ones; pass its state_dict(), or the arrays in a dict or a dataclass"
             )
+        self.runs_other_code |= found and not is_tensors
+        return found
 
-        return build
+    def _find_in_container(self, value: Any, kind: Kind) -> bool:
+        own = _own_attributes(value)
+        own.pop("_metadata", None)  # a state dict's: a version for each module
+        found = self._find_all(own.values())
+        if isinstance(value, _BUILT_IN):
+            items = value.values() if isinstance(value, dict) else value
+            if self._sharing is Sharing.ANYTHING and _is_packed_sequence(value):
+                items = [value[0], *value[2:]]  # its batch sizes belong on the host
+            return self._find_all(items) or found
+        listed = dict(value.items()) if kind is Kind.MAPPING else list(value)
+        items = listed.values() if isinstance(listed, dict) else listed
+        if own and all(id(item) in self._seen or kind_of(item) is _ATOM for item in items):
+            return found
+        self._items[id(value)] = listed
+        found = self._find(listed)
+        self.runs_other_code |= found
+        return found
 
+    # ---- Building ----
 
-def _once(build: Builder) -> Builder:
-    built: list[Any] = []
+    def build(self, results: list[Any]) -> Any:
+        """From the new array for each of `arrays`."""
+        plain = getattr(sys.modules.get("torch"), "Tensor", ())
+        for old, new in zip(self.arrays, results, strict=True):
+            special = type(old) is not plain and isinstance(old, plain)
+            self._new[id(old)] = _like_tensor(old, new) if special else new
+        return self._build(self._value)
 
-    def recall() -> Any:
-        if not built:
-            built.append(build())
-        return built[0]
+    def _build(self, old: Any) -> Any:
+        key = id(old)
+        if key in self._new:
+            return self._new[key]
+        kind = kind_of(old)
+        if kind is _ATOM or kind is _ARRAY:
+            return old
+        unchanged = key in self._unchanged
+        if unchanged and self._sharing is Sharing.ANYTHING and not isinstance(old, dict | list):
+            return old
+        if kind is Kind.MAPPING or kind is Kind.SEQUENCE or kind is Kind.RECORD:
+            new = self._build_container(old, kind)
+        elif kind is Kind.WRAPPER:
+            new = self._build_wrapper(old)
+        elif kind is Kind.SHARDED:
+            new = self._build_sharded(old)
+        elif self._sharing is Sharing.NOTHING or not (unchanged or kind is Kind.MODULE):
+            for array in arrays_in(old):
+                self._build(array)
+            new = copy.deepcopy(old, self._new)  # which takes what is there as already copied
+        else:
+            new = old
+        self._new[key] = new
+        return new
 
-    return recall
+    def _build_container(self, old: Any, kind: Kind) -> Any:
+        cls = type(old)
+        if id(old) in self._items:
+            items = self._build(self._items[id(old)])
+            try:
+                return cls(items)
+            except (TypeError, ValueError, AttributeError):  # a view of a file, such as an NpzFile
+                return items
+        if isinstance(old, tuple):
+            items = [self._build(item) for item in old]
+            try:
+                new = tuple.__new__(cls, items)
+            except TypeError:  # a struct sequence, or torch.Size
+                return cls(items)
+        else:
+            # No constructor runs, since its arguments are not known.
+            base = next((base for base in _BUILT_IN if isinstance(old, base)), object)
+            try:
+                new = base.__new__(cls)
+            except TypeError:  # written in C
+                new = cls.__new__(cls)
+            self._new[id(old)] = new
+            self._fill(new, old, base)
+        self._copy_attributes(new, old)
+        return new
 
+    def _fill(self, new: Any, old: Any, base: Any) -> None:
+        if isinstance(old, dict):
+            for name, item in old.items():
+                base.__setitem__(new, name, self._build(item))
+            if isinstance(old, defaultdict):
+                new.default_factory = old.default_factory
+        elif base is deque:
+            deque.__init__(new, [self._build(item) for item in old], old.maxlen)
+        elif base is list:
+            list.extend(new, [self._build(item) for item in old])
 
-def _tensors_in(wrapper: Any) -> dict[str, Any]:
-    parts = {name: getattr(wrapper, name) for name in wrapper.__tensor_flatten__()[0]}
-    return {name: part for name, part in parts.items() if is_tensor(part)}
+    def _copy_attributes(self, new: Any, old: Any) -> None:
+        own = _own_attributes(old)
+        if own and getattr(old, "__dict__", None) is old:  # its items are its attributes
+            object.__setattr__(new, "__dict__", new)
+            return
+        slots = slots_of(type(old))  # type: ignore[arg-type]
+        for name, item in own.items():
+            built = item if name == "_metadata" and id(item) not in self._seen else self._build(item)
+            if name in slots:
+                slots[name].__set__(new, built)
+            else:
+                vars(new)[name] = built
 
+    def _build_wrapper(self, old: Any) -> Any:
+        names, details = old.__tensor_flatten__()
+        parts = {name: getattr(old, name) for name in names}
+        parts |= {name: self._build(part) for name, part in parts.items() if is_tensor(part)}
+        new = type(old).__tensor_unflatten__(parts, details, old.size(), old.stride())
+        parameter = sys.modules["torch"].nn.Parameter
+        return parameter(new.detach(), old.requires_grad) if isinstance(old, parameter) else new
 
-def pairs(dst: Any, src: Any, path: str = "") -> Iterator[tuple[str, Any, Any]]:
-    """The arrays at the same places in two values, each with its place."""
-    where = f" at {path}" if path else ""
-    if _is_wrapper(dst) and type(src) is type(dst):
-        if getattr(dst, "placements", None) != getattr(src, "placements", None):
-            raise ValueError(f"the two are sharded differently{where}")
-        dst, src = _tensors_in(dst), _tensors_in(src)
-    if isinstance(dst, Mapping) and isinstance(src, Mapping):
-        if odd := dst.keys() ^ src.keys():
-            raise ValueError(f"only one of dst and src has the key {odd.pop()!r}{where}")
-        for key in dst:
-            yield from pairs(dst[key], src[key], f"{path}[{key!r}]")
-    elif isinstance(dst, list | tuple) and isinstance(src, list | tuple):
-        if len(dst) != len(src):
-            raise ValueError(f"dst has {len(dst)} items and src has {len(src)}{where}")
-        for index, (to, item) in enumerate(zip(dst, src, strict=True)):
-            yield from pairs(to, item, f"{path}[{index}]")
-    elif not path or any(is_array(x) or isinstance(x, Mapping | list | tuple) for x in (dst, src)):
-        yield where, dst, src
+    def _build_sharded(self, old: Any) -> Any:
+        layout = old.metadata()
+        dtype = layout.tensor_properties.dtype
+        new = sys.modules["torch"].Tensor._make_wrapper_subclass(type(old), layout.size, dtype=dtype)
+        # Its constructors are collectives, and refuse shards that have left their device.
+        vars(new).update(vars(old), _local_shards=[copy.copy(s) for s in old.local_shards()])
+        for shard in new.local_shards():
+            shard.tensor = self._build(shard.tensor)
+        return new
+
+    # ---- Modules, which move in place ----
+
+    def module_steps(self, move_now: Callable[[Any], Any]) -> list[Callable[[], object]]:
+        """For after the new tensors are filled. `move_now` gets any that only `_apply` knows of."""
+        changed: set[int] = set()
+
+        def replace(leaves: set[int], tensor: Any) -> Any:
+            if id(tensor) in changed:  # a tied parameter, which has its new data already
+                return tensor
+            if id(tensor) in leaves:
+                changed.add(id(tensor))
+            return self._build(tensor) if id(tensor) in self._seen else move_now(tensor)
+
+        def apply(module: Any) -> None:
+            leaves = {id(t) for parameter in module.parameters() for t in (parameter, parameter.grad)}
+            module._apply(functools.partial(replace, leaves))
+
+        for module in self.modules:
+            for name, tensor in tensors_of(module, Kind.MODULE).items():
+                if not is_tensor(self._build(tensor)):
+                    raise TypeError(f"a module cannot hold {name} where PyTorch has no tensors")
+        return [functools.partial(apply, module) for module in self.modules]

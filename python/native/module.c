@@ -63,6 +63,30 @@ static PyObject *attach_opencl(PyObject *module, PyObject *number)
     return describe(context);
 }
 
+/* Every transfer had a ticket, so the status has nothing to add. */
+static PyObject *close_device(PyObject *module, PyObject *number)
+{
+    (void)module;
+    ferry_context *context = NULL;
+    if (!read_pointer(number, &context))
+        return NULL;
+    PyThreadState *saved = PyEval_SaveThread();
+    ferry_close(context);
+    PyEval_RestoreThread(saved);
+    Py_RETURN_NONE;
+}
+
+static PyObject *parse_size(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    const char *text = NULL;
+    size_t size = 0;
+    if (!PyArg_ParseTuple(arguments, "s", &text))
+        return NULL;
+    ferry_status status = ferry_parse_size(text, &size);
+    return status == FERRY_OK ? PyLong_FromSize_t(size) : raise_failure(status);
+}
+
 static PyObject *pinned_bytes(PyObject *module, PyObject *number)
 {
     (void)module;
@@ -176,15 +200,22 @@ static PyObject *waitable(PyObject *module, PyObject *arguments)
 static PyMethodDef methods[] = {
     {"open", open_device, METH_VARARGS, NULL},
     {"attach_opencl", attach_opencl, METH_O, NULL},
+    {"close", close_device, METH_O, NULL},
     {"pinned_bytes", pinned_bytes, METH_O, NULL},
     {"create_queue", create_queue, METH_VARARGS, NULL},
     {"create_buffer", create_buffer, METH_VARARGS, NULL},
-    {"submit", submit, METH_VARARGS, NULL},
+    {"submit_pieces", submit_pieces, METH_VARARGS, NULL},
+    {"submit_view", submit_view, METH_VARARGS, NULL},
+    {"submit_blocks", submit_blocks, METH_VARARGS, NULL},
+    {"submit_marker", submit_marker, METH_O, NULL},
     {"hold_stream", hold_stream, METH_VARARGS, NULL},
     {"wait", wait_for, METH_VARARGS, NULL},
     {"waitable", waitable, METH_VARARGS, NULL},
     {"dlpack_import", dlpack_import, METH_O, NULL},
     {"dlpack_export", dlpack_export, METH_VARARGS, NULL},
+    {"advise_huge_pages", advise_huge_pages, METH_VARARGS, NULL},
+    {"is_resident", is_resident, METH_O, NULL},
+    {"parse_size", parse_size, METH_VARARGS, NULL},
     {0},
 };
 

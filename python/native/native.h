@@ -16,7 +16,12 @@ PyObject *raise_failure(ferry_status status);
 /* For "O&". */
 int read_pointer(PyObject *number, void *pointer);
 
-PyObject *submit(PyObject *module, PyObject *arguments);
+PyObject *submit_pieces(PyObject *module, PyObject *arguments);
+PyObject *submit_view(PyObject *module, PyObject *arguments);
+PyObject *submit_blocks(PyObject *module, PyObject *arguments);
+PyObject *submit_marker(PyObject *module, PyObject *tuple);
+PyObject *advise_huge_pages(PyObject *module, PyObject *arguments);
+PyObject *is_resident(PyObject *module, PyObject *number);
 PyObject *dlpack_import(PyObject *module, PyObject *capsule);
 PyObject *dlpack_export(PyObject *module, PyObject *arguments);
 

@@ -1,106 +1,42 @@
-/* Submitting many boxes of bytes in one direction. */
+/* Submitting pieces, views and blocks. */
 #include "native.h"
 
 #include <gpuferry/pieces.h>
 
-/* From here on a piece goes by itself, which lets its destination get huge pages. */
-#define LARGE_PIECE ((size_t)1 << 20)
+#define MOST_DIMENSIONS 64 /* as in NumPy and PyTorch */
 
-typedef struct box {
-    void *memory; /* a cl_mem, or NULL where the offset is a CUDA address */
-    ferry_strides strides;
-    ferry_piece piece;
-} box;
+/* Frameworks cut small arrays from allocations of at least this size and alignment. */
+#define SEGMENT ((size_t)2 << 20)
 
-typedef struct order {
+/* Where transfers go: _native.pyi's Lane. */
+typedef struct lane {
     ferry_context *context;
     ferry_copy_options options;
-    bool upload;
-    size_t count;
-    box *boxes;
-    ferry_piece *pieces;   /* room for all */
-    ferry_ticket *tickets; /* the same */
-    size_t ticket_count;
-} order;
+    ferry_cuda_event_request request;
+    int upload;
+    PyObject *tickets;
+} lane;
 
-static bool read_box(PyObject *item, box *read)
+static int read_lane(PyObject *tuple, void *address)
 {
-    ferry_strides *strides = &read->strides;
-    *read = (box){.strides = {.struct_size = sizeof *strides, .height = 1, .depth = 1}};
-    return PyArg_ParseTuple(item, "O&kO&k|kkkkkk", read_pointer, &read->memory, &read->piece.offset,
-                            read_pointer, &read->piece.host, &strides->width, &strides->height,
-                            &strides->host_row_pitch, &strides->buffer_row_pitch, &strides->depth,
-                            &strides->host_slice_pitch, &strides->buffer_slice_pitch);
+    lane *to = address;
+    *to = (lane){.options.struct_size = sizeof to->options,
+                 .request.head.type = FERRY_CUDA_EVENT_REQUEST};
+    PyObject *queue = NULL;
+    if (!PyArg_ParseTuple(tuple, "O&OpO&O!", read_pointer, &to->context, &queue, &to->upload,
+                          read_pointer, &to->request.event, &PyList_Type, &to->tickets))
+        return 0;
+    to->options.next = to->request.event ? &to->request.head : NULL;
+    to->options.queue = queue == Py_None ? NULL : PyCapsule_GetPointer(queue, "ferry_queue");
+    return !PyErr_Occurred();
 }
 
-static ferry_status wrap(ferry_context *context, box *item)
+static PyObject *finish(const lane *to, ferry_status status, ferry_ticket ticket)
 {
-    const ferry_strides *strides = &item->strides;
-    item->piece.size = strides->width;
-    if (item->memory)
-        return ferry_opencl_buffer_wrap(context, item->memory, &item->piece.buffer);
-    void *address = (void *)item->piece.offset;
-    size_t extent = strides->width + (strides->height - 1) * strides->buffer_row_pitch +
-                    (strides->depth - 1) * strides->buffer_slice_pitch;
-    item->piece.offset = 0;
-    return ferry_cuda_buffer_wrap(context, address, extent, &item->piece.buffer);
-}
-
-static ferry_status count_ticket(order *work, ferry_status status)
-{
-    work->ticket_count += status == FERRY_OK;
-    return status;
-}
-
-static ferry_status submit_alone(order *work, const box *item)
-{
-    const ferry_piece *at = &item->piece;
-    ferry_ticket *ticket = &work->tickets[work->ticket_count];
-    return count_ticket(work, work->upload
-                                  ? ferry_upload_strided(at->buffer, at->offset, at->host,
-                                                         &item->strides, &work->options, ticket)
-                                  : ferry_download_strided(at->host, at->buffer, at->offset,
-                                                           &item->strides, &work->options, ticket));
-}
-
-static ferry_status submit_boxes(order *work)
-{
-    size_t batched = 0;
-    for (box *item = work->boxes; item < work->boxes + work->count; item++) {
-        ferry_status status = wrap(work->context, item);
-        /* Transfers with events go on a stream, whose queue has room only for a few. */
-        bool is_small = item->strides.width < LARGE_PIECE || work->options.next;
-        if (status == FERRY_OK && is_small && item->strides.height == 1 && work->count > 1)
-            work->pieces[batched++] = item->piece;
-        else if (status == FERRY_OK)
-            status = submit_alone(work, item);
-        if (status != FERRY_OK)
-            return status;
-    }
-    if (batched == 0)
-        return FERRY_OK;
-    return count_ticket(work, (work->upload ? ferry_upload_batch : ferry_download_batch)(
-                                  work->context, work->pieces, batched, &work->options,
-                                  &work->tickets[work->ticket_count]));
-}
-
-static PyObject *submit_read(order *work, PyObject *boxes, PyObject *tickets)
-{
-    for (size_t i = 0; i < work->count; i++) {
-        if (!read_box(PyList_GetItem(boxes, (Py_ssize_t)i), &work->boxes[i]))
-            return NULL;
-    }
-    PyThreadState *saved = PyEval_SaveThread();
-    ferry_status status = submit_boxes(work);
-    for (size_t i = 0; i < work->count; i++)
-        ferry_buffer_release(work->boxes[i].piece.buffer);
-    PyEval_RestoreThread(saved);
-
-    /* Even after a failure, so that the caller keeps the memory of those that were accepted. */
-    for (size_t i = 0; i < work->ticket_count; i++) {
-        PyObject *number = PyLong_FromUnsignedLongLong(work->tickets[i]);
-        if (!number || PyList_Append(tickets, number) < 0)
-            ferry_wait(work->tickets[i], FERRY_FOREVER);
+    if (ticket) {
+        PyObject *number = PyLong_FromUnsignedLongLong(ticket);
+        if (!number || PyList_Append(to->tickets, number) < 0)
+            ferry_wait(ticket, FERRY_FOREVER); /* nobody else could keep its memory alive */
         Py_XDECREF(number);
     }
     if (PyErr_Occurred())
@@ -108,32 +44,199 @@ static PyObject *submit_read(order *work, PyObject *boxes, PyObject *tickets)
     return status == FERRY_OK ? Py_NewRef(Py_None) : raise_failure(status);
 }
 
-PyObject *submit(PyObject *module, PyObject *arguments)
+/* Gives `place` a buffer for the bytes from `below` under its offset to `above` over it. Without a
+ * cl_mem the offset is a CUDA address, and becomes an offset in that buffer. */
+static ferry_status wrap(ferry_context *context, void *memory, size_t below, size_t above,
+                         ferry_piece *place)
+{
+    if (memory)
+        return ferry_opencl_buffer_wrap(context, memory, &place->buffer);
+    ferry_status status = ferry_cuda_buffer_wrap(context, (void *)(place->offset - below),
+                                                 below + above, &place->buffer);
+    if (status == FERRY_OK)
+        place->offset = below;
+    return status;
+}
+
+static bool lies_in_segment(const ferry_piece *piece, size_t start)
+{
+    return piece->offset >= start && piece->offset + piece->size <= start + SEGMENT;
+}
+
+/* Wrapping takes a driver call, so neighbours in one cl_mem or one segment share a buffer. */
+static ferry_status wrap_pieces(ferry_context *context, void *const *memories, ferry_piece *pieces,
+                                size_t count)
+{
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        void *memory = memories[first];
+        size_t start = memory ? 0 : pieces[first].offset / SEGMENT * SEGMENT;
+        while (end < count && memories[end] == memory &&
+               (memory || lies_in_segment(&pieces[end], start)))
+            end++;
+        end += end == first;
+        ferry_piece whole = {.offset = start};
+        bool shared = end - first > 1 && wrap(context, memory, 0, SEGMENT, &whole) == FERRY_OK;
+        for (ferry_piece *piece = pieces + first; piece < pieces + end; piece++) {
+            piece->buffer = whole.buffer;
+            piece->offset -= shared ? start : 0;
+            ferry_status status = shared ? FERRY_OK : wrap(context, memory, 0, piece->size, piece);
+            if (status != FERRY_OK)
+                return status;
+        }
+    }
+    return FERRY_OK;
+}
+
+static ferry_status start_pieces(const lane *to, const ferry_piece *at, size_t count,
+                                 ferry_ticket *ticket)
+{
+    if (count > 1)
+        return (to->upload ? ferry_upload_batch : ferry_download_batch)(to->context, at, count,
+                                                                        &to->options, ticket);
+    return to->upload
+               ? ferry_upload(at->buffer, at->offset, at->host, at->size, &to->options, ticket)
+               : ferry_download(at->host, at->buffer, at->offset, at->size, &to->options, ticket);
+}
+
+static bool read_piece(PyObject *item, void **memory, ferry_piece *piece)
+{
+    size_t fields[4];
+    for (Py_ssize_t i = 0; i < 4; i++) {
+        PyObject *number = PyTuple_GetItem(item, i);
+        if (!number)
+            return false;
+        fields[i] = PyLong_AsSize_t(number);
+    }
+    *memory = (void *)fields[0];
+    *piece = (ferry_piece){.offset = fields[1], .host = (void *)fields[2], .size = fields[3]};
+    return !PyErr_Occurred();
+}
+
+PyObject *submit_pieces(PyObject *module, PyObject *arguments)
 {
     (void)module;
-    order work = {.options.struct_size = sizeof work.options};
-    ferry_cuda_event_request request = {.head.type = FERRY_CUDA_EVENT_REQUEST};
-    PyObject *queue = NULL;
-    PyObject *boxes = NULL;
-    PyObject *tickets = NULL;
-    int upload = 0;
-    if (!PyArg_ParseTuple(arguments, "O&OpO!O!|O&", read_pointer, &work.context, &queue, &upload,
-                          &PyList_Type, &boxes, &PyList_Type, &tickets, read_pointer,
-                          &request.event))
+    lane to;
+    PyObject *list = NULL;
+    if (!PyArg_ParseTuple(arguments, "O&O!", read_lane, &to, &PyList_Type, &list))
         return NULL;
-    work.options.queue = PyCapsule_GetPointer(queue, "ferry_queue");
-    if (!work.options.queue)
-        return NULL;
-    work.options.next = request.event ? &request.head : NULL;
-    work.upload = upload;
-    work.count = (size_t)PyList_Size(boxes);
-    work.boxes =
-        PyMem_Malloc(work.count * (sizeof(box) + sizeof(ferry_piece) + sizeof(ferry_ticket)));
-    if (!work.boxes)
+    size_t count = (size_t)PyList_Size(list);
+    if (count == 0)
+        Py_RETURN_NONE;
+    ferry_piece *pieces = PyMem_Malloc(count * (sizeof *pieces + sizeof(void *)));
+    if (!pieces)
         return PyErr_NoMemory();
-    work.pieces = (ferry_piece *)(work.boxes + work.count);
-    work.tickets = (ferry_ticket *)(work.pieces + work.count);
-    PyObject *result = submit_read(&work, boxes, tickets);
-    PyMem_Free(work.boxes);
-    return result;
+    void **memories = (void **)(pieces + count);
+    for (size_t i = 0; i < count; i++) {
+        if (!read_piece(PyList_GetItem(list, (Py_ssize_t)i), &memories[i], &pieces[i])) {
+            PyMem_Free(pieces);
+            return NULL;
+        }
+    }
+
+    ferry_ticket ticket = 0;
+    PyThreadState *saved = PyEval_SaveThread();
+    ferry_status status = wrap_pieces(to.context, memories, pieces, count);
+    if (status == FERRY_OK)
+        status = start_pieces(&to, pieces, count, &ticket);
+    for (size_t i = 0; i < count; i++) {
+        if (i + 1 == count || pieces[i].buffer != pieces[i + 1].buffer)
+            ferry_buffer_release(pieces[i].buffer);
+    }
+    PyEval_RestoreThread(saved);
+    PyMem_Free(pieces);
+    return finish(&to, status, ticket);
+}
+
+static int read_place(PyObject *tuple, void **memory, ferry_piece *place)
+{
+    return PyArg_ParseTuple(tuple, "O&kO&", read_pointer, memory, &place->offset, read_pointer,
+                            &place->host);
+}
+
+PyObject *submit_view(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    lane to;
+    size_t shape[MOST_DIMENSIONS];
+    ptrdiff_t host_strides[MOST_DIMENSIONS];
+    ptrdiff_t buffer_strides[MOST_DIMENSIONS];
+    ferry_view view = {.struct_size = sizeof view,
+                       .shape = shape,
+                       .host_strides = host_strides,
+                       .buffer_strides = buffer_strides};
+    PyObject *where = NULL;
+    PyObject *dimensions = NULL;
+    void *memory = NULL;
+    ferry_piece at = {0};
+    if (!PyArg_ParseTuple(arguments, "O&OkO!", read_lane, &to, &where, &view.element_size,
+                          &PyList_Type, &dimensions) ||
+        !read_place(where, &memory, &at))
+        return NULL;
+    view.dimensions = (size_t)PyList_Size(dimensions);
+    if (view.dimensions > MOST_DIMENSIONS)
+        return PyErr_Format(PyExc_ValueError, "the array has %zu dimensions; the most is %d",
+                            view.dimensions, MOST_DIMENSIONS);
+    size_t below = 0;
+    size_t above = view.element_size;
+    for (size_t i = 0; i < view.dimensions; i++) {
+        if (!PyArg_ParseTuple(PyList_GetItem(dimensions, (Py_ssize_t)i), "knn", &shape[i],
+                              &host_strides[i], &buffer_strides[i]))
+            return NULL;
+        size_t reach = (shape[i] - 1) * (size_t)labs(buffer_strides[i]);
+        *(buffer_strides[i] < 0 ? &below : &above) += reach;
+    }
+
+    ferry_ticket ticket = 0;
+    PyThreadState *saved = PyEval_SaveThread();
+    ferry_status status = wrap(to.context, memory, below, above, &at);
+    if (status == FERRY_OK && to.upload)
+        status = ferry_upload_view(at.buffer, at.offset, at.host, &view, &to.options, &ticket);
+    else if (status == FERRY_OK)
+        status = ferry_download_view(at.host, at.buffer, at.offset, &view, &to.options, &ticket);
+    ferry_buffer_release(at.buffer);
+    PyEval_RestoreThread(saved);
+    return finish(&to, status, ticket);
+}
+
+PyObject *submit_blocks(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    lane to;
+    ferry_blocks blocks = {.struct_size = sizeof blocks};
+    PyObject *where = NULL;
+    void *memory = NULL;
+    ferry_piece at = {0};
+    size_t buffer_blocks = 0;
+    if (!PyArg_ParseTuple(arguments, "O&Okk(O&kk)(O&kk)", read_lane, &to, &where,
+                          &blocks.block_size, &blocks.count, read_pointer, &blocks.host_indices,
+                          &blocks.host_pitch, &blocks.host_blocks, read_pointer,
+                          &blocks.buffer_indices, &blocks.buffer_pitch, &buffer_blocks) ||
+        !read_place(where, &memory, &at))
+        return NULL;
+
+    ferry_ticket ticket = 0;
+    size_t extent = (buffer_blocks - 1) * blocks.buffer_pitch + blocks.block_size;
+    PyThreadState *saved = PyEval_SaveThread();
+    ferry_status status = wrap(to.context, memory, 0, extent, &at);
+    if (status == FERRY_OK && to.upload)
+        status = ferry_upload_blocks(at.buffer, at.offset, at.host, &blocks, &to.options, &ticket);
+    else if (status == FERRY_OK)
+        status =
+            ferry_download_blocks(at.host, at.buffer, at.offset, &blocks, &to.options, &ticket);
+    ferry_buffer_release(at.buffer);
+    PyEval_RestoreThread(saved);
+    return finish(&to, status, ticket);
+}
+
+PyObject *submit_marker(PyObject *module, PyObject *tuple)
+{
+    (void)module;
+    lane to;
+    if (!read_lane(tuple, &to))
+        return NULL;
+    ferry_ticket ticket = 0;
+    PyThreadState *saved = PyEval_SaveThread();
+    ferry_status status = ferry_join(to.context, &to.options, &ticket);
+    PyEval_RestoreThread(saved);
+    return finish(&to, status, ticket);
 }

@@ -87,6 +87,22 @@ CUresult cuMemFree_v2(CUdeviceptr address)
     return release((void *)(uintptr_t)address, CU_MEMORYTYPE_DEVICE, true);
 }
 
+/* Only the Python package asks, so the library's declarations lack it. */
+CUresult cuMemGetInfo_v2(size_t *available, size_t *total);
+
+CUresult cuMemGetInfo_v2(size_t *available, size_t *total)
+{
+    BEGIN(CALL_IN_CONTEXT);
+    size_t used = 0;
+    GF_EACH (link, &ranges) {
+        const range *known = GF_OWNER(link, range, link);
+        used += known->type == CU_MEMORYTYPE_DEVICE ? known->size : 0;
+    }
+    *available = used < DEVICE_BYTES ? DEVICE_BYTES - used : 0;
+    *total = DEVICE_BYTES;
+    return end_call(CUDA_SUCCESS);
+}
+
 CUresult cuMemHostAlloc(void **memory, size_t size, unsigned flags)
 {
     (void)flags;

@@ -1,0 +1,120 @@
+"""Copying rows of arrays by index, such as the blocks of a KV cache."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _copies, _native, _pending, _torch
+from ._api import to_host
+from ._batch import Batch, Order
+from ._dtypes import filled_parts
+from ._future import Future
+from ._pairs import Pairs, Path, where
+from ._sources import view_of
+from ._torch import uncompiled
+from ._transfers import Shaped
+from ._view import View
+
+T = TypeVar("T")
+Indices = NDArray[np.int64]
+
+
+def _read_indices(given: Any, name: str) -> Indices:
+    indices = np.asarray(given if isinstance(given, list | tuple | range) else to_host(given))
+    if indices.ndim != 1 or (indices.size and indices.dtype.kind not in "iu"):
+        raise TypeError(f"{name} must be a list of integers, not {indices.ndim}-D {indices.dtype}")
+    return indices.astype(np.int64)  # a copy, since the caller's may change
+
+
+def _check_indices(indices: Indices, view: View, name: str, path: Path) -> None:
+    count = view.shape[0]
+    for index in (indices.min(), indices.max()) if indices.size else ():
+        if not 0 <= index < count:
+            raise IndexError(f"{name} has {count} blocks, and none numbered {index}{where(path)}")
+
+
+def _block(view: View) -> View:
+    return view.part(0, view.shape[1:], view.strides[1:], view.dtype)
+
+
+def _crossing(device: View, host: View, on_device: Indices, on_host: Indices) -> Shaped:
+    size = _block(host).nbytes
+
+    def side(view: View, indices: Indices) -> tuple[int, int, int]:
+        return indices.ctypes.data, view.strides[0] if view.shape[0] > 1 else size, view.shape[0]
+
+    def submit(lane: _native.Lane) -> None:
+        place = device.memory, device.address, host.address
+        sides = side(host, on_host), side(device, on_device)
+        _native.submit_blocks(lane, place, size, len(on_host), *sides)
+
+    return Shaped(submit, size * len(on_host), host)
+
+
+def _assign_on_host(dst: View, src: View, to: Indices, of: Indices) -> None:
+    _pending.settle_host((dst.bounds(), src.bounds()))
+    dst.as_numpy()[to] = src.as_numpy()[of]
+
+
+def _add(batch: Batch, dst: View, src: View, to: Indices, of: Indices, path: Path) -> None:
+    if not (dst.shape and src.shape):
+        raise ValueError(f"an array of no dimensions has no blocks{where(path)}")
+    _copies.check(dst, src, path, first_dimension=1)
+    _check_indices(to, dst, "dst", path)
+    _check_indices(of, src, "src", path)
+    size = _block(dst).nbytes
+    if not (to.size and size):
+        return
+    if filled_parts(dst.dtype) is not None:
+        raise TypeError(f"blocks of records must have no gaps between their fields{where(path)}")
+    batch.kept += dst, src
+    if not (dst.device or src.device):
+        batch.first_steps.append(functools.partial(_assign_on_host, dst, src, to, of))
+    elif dst.device and src.device:
+        if dst.tensor is None or src.tensor is None or dst.device is not src.device:
+            raise TypeError(f"blocks go within a device only between tensors{where(path)}")
+        batch.first_steps.append(functools.partial(_torch.assign, dst.tensor, src.tensor, (to, of)))
+        batch.transfers(dst, upload=True).needs_marker = True
+    else:
+        apart = all(view.shape[0] == 1 or view.strides[0] >= size for view in (dst, src))
+        if not (apart and _block(dst).is_dense() and _block(dst).lies_like(_block(src))):
+            raise ValueError(f"each block must be one range, alike on both sides{where(path)}")
+        if dst.device:
+            batch.transfers(dst, upload=True).shaped.append(_crossing(dst, src, to, of))
+        else:
+            batch.transfers(src, upload=False).shaped.append(_crossing(src, dst, of, to))
+
+
+def _plan(dst: Any, src: Any, dst_indices: Any, src_indices: Any) -> Batch:
+    to, of = _read_indices(dst_indices, "dst_indices"), _read_indices(src_indices, "src_indices")
+    if len(to) != len(of):
+        raise ValueError(f"there are {len(to)} dst_indices and {len(of)} src_indices")
+    ordered = np.sort(to)
+    if (twice := ordered[1:][ordered[1:] == ordered[:-1]]).size:
+        raise ValueError(f"dst_indices has {twice[0]} more than once")
+    pairs = Pairs(dst, src)
+    batch = Batch()
+    for target, source, path in zip(pairs.dsts, pairs.srcs, pairs.paths, strict=True):
+        _add(batch, view_of(target, for_writing=True), view_of(source), to, of, path)
+    batch.first_steps.append(lambda: _torch.mark_changed(filter(_torch.is_tensor, pairs.dsts)))
+    return batch
+
+
+@uncompiled
+def copy_blocks(dst: T, src: Any, dst_indices: Any, src_indices: Any) -> T:
+    """Does `dst[dst_indices] = src[src_indices]` for each pair of arrays in the two values."""
+    _plan(dst, src, dst_indices, src_indices).run()
+    return dst
+
+
+@uncompiled
+def copy_blocks_async(
+    dst: T, src: Any, dst_indices: Any, src_indices: Any, *, device_fence: bool = False
+) -> Future[T]:
+    """Starts `copy_blocks`, by the rules of `copy_async`. The indices are read in the call."""
+    order = Order.BESIDE if device_fence else Order.INLINE
+    return Future(_plan(dst, src, dst_indices, src_indices).submit(order), dst)

@@ -1,0 +1,110 @@
+"""What is at the same places in two values."""
+
+import dataclasses
+import functools
+import operator
+from collections.abc import Callable, Iterable, MutableMapping, MutableSequence
+from typing import Any
+
+from ._kinds import Kind, arrays_in, attributes, kind_of, tensors_of
+
+# The path of its container, and its key there. It becomes text only for an error.
+Path = tuple[Any, Any] | None
+
+_ARRAY = Kind.ARRAY
+_LEAVES = (Kind.ATOM, Kind.OBJECT)
+
+
+def where(path: Path) -> str:
+    text = ""
+    while path is not None:
+        path, key = path
+        text = f"[{key!r}]{text}"
+    return f" at {text}" if text else ""
+
+
+def _holds_arrays(value: Any) -> bool:
+    return any(True for _ in arrays_in(value))
+
+
+def _same(dst: Any, src: Any) -> bool:
+    if dst is src or type(dst) is not type(src):
+        return dst is src
+    equal = dst == src or (isinstance(dst, float) and dst != dst and src != src)
+    return bool(equal)
+
+
+def _setter(container: Any, kind: Kind) -> Callable[[Any, Any], object] | None:
+    if isinstance(container, MutableMapping | MutableSequence):
+        return functools.partial(operator.setitem, container)
+    frozen = dataclasses.is_dataclass(container) and container.__dataclass_params__.frozen  # type: ignore[union-attr]
+    return functools.partial(setattr, container) if kind is Kind.RECORD and not frozen else None
+
+
+class Pairs:
+    """The arrays of `dst` and `src`, and the steps that make their other leaves equal."""
+
+    def __init__(self, dst: Any, src: Any) -> None:
+        self.dsts: list[Any] = []
+        self.srcs: list[Any] = []
+        self.paths: list[Path] = []
+        self.assignments: list[Callable[[], object]] = []
+        self._seen: dict[tuple[int, int], object] = {}
+        kind = kind_of(dst)
+        if kind is kind_of(src) and kind is not _ARRAY and kind not in _LEAVES:
+            self._visit(dst, src, kind, None)
+        else:
+            self.dsts, self.srcs, self.paths = [dst], [src], [None]
+
+    def _entries(self, dst: Any, src: Any, kind: Kind, path: Path) -> Iterable[tuple[Any, ...]]:
+        if kind is Kind.SEQUENCE:
+            if len(dst) != len(src):
+                raise ValueError(f"dst has {len(dst)} items and src has {len(src)}{where(path)}")
+            return zip(range(len(dst)), dst, src, strict=True)
+        if kind is Kind.RECORD:
+            dst, src = attributes(dst), attributes(src)
+        elif kind is not Kind.MAPPING:
+            if kind is Kind.SHARDED:
+                layouts = [[s.metadata.shard_offsets for s in x.local_shards()] for x in (dst, src)]
+            else:
+                layouts = [getattr(side, "placements", None) for side in (dst, src)]
+            if kind is not Kind.MODULE and (layouts[0] != layouts[1] or type(dst) is not type(src)):
+                raise ValueError(f"the two are sharded or wrapped differently{where(path)}")
+            dst, src = tensors_of(dst, kind), tensors_of(src, kind)
+        if odd := set(dst) ^ set(src):
+            raise ValueError(f"only one of dst and src has the key {odd.pop()!r}{where(path)}")
+        return [(key, dst[key], src[key]) for key in dst]
+
+    def _visit(self, dst: Any, src: Any, kind: Kind, path: Path) -> None:
+        if (id(dst), id(src)) in self._seen:
+            return
+        self._seen[id(dst), id(src)] = dst, src
+        for key, to, item in self._entries(dst, src, kind, path):
+            inner, other = kind_of(to), kind_of(item)
+            if inner is _ARRAY or other is _ARRAY:
+                self.dsts.append(to)
+                self.srcs.append(item)
+                self.paths.append((path, key))
+            elif inner is other and inner not in _LEAVES and self._is_filled_in_place(to, inner):
+                self._visit(to, item, inner, (path, key))
+            elif to is not item:
+                self._assign(_setter(dst, kind), to, item, (path, key))
+
+    @staticmethod
+    def _is_filled_in_place(value: Any, kind: Kind) -> bool:
+        """Otherwise it is replaced whole, as Adam's betas are."""
+        if kind not in (Kind.MAPPING, Kind.SEQUENCE, Kind.RECORD):
+            return True
+        return _setter(value, kind) is not None or _holds_arrays(value)
+
+    def _assign(
+        self, setter: Callable[[Any, Any], object] | None, to: Any, item: Any, path: tuple[Any, Any]
+    ) -> None:
+        if _holds_arrays(to) or _holds_arrays(item):
+            names = f"a {type(item).__name__} into a {type(to).__name__}"
+            raise TypeError(f"gpuferry cannot copy the arrays of {names}{where(path)}")
+        if _same(to, item):
+            return
+        if setter is None:
+            raise ValueError(f"dst has {to!r} and src {item!r}{where(path)}, which cannot be set")
+        self.assignments.append(functools.partial(setter, path[1], item))

@@ -1,0 +1,126 @@
+"""What gpuferry asks of PyTorch, which it never imports unless the program has.
+
+Only the functions under "CUDA" know where a tensor is, or need a GPU.
+"""
+
+import functools
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any, ParamSpec, TypeVar
+
+from ._native import DeviceError
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+HOST = -1
+
+# Where a tensor is, its address and its size.
+Layout = tuple[int, int, int]
+
+
+def is_tensor(value: object) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, torch.Tensor)
+
+
+def is_strided(tensor: Any) -> bool:
+    strided = tensor.layout is sys.modules["torch"].strided
+    return strided and not (tensor.is_nested or tensor.is_quantized)
+
+
+def plain_layouts(arrays: list[Any]) -> list[Layout | None]:
+    """For each tensor that is simply the bytes of one range. This loop is most of a batch's cost."""
+    torch = sys.modules.get("torch")
+    if torch is None:
+        return [None] * len(arrays)
+    plain, parameter, strided = torch.Tensor, torch.nn.Parameter, torch.strided
+    return [
+        (place(t), address, size)
+        if (type(t) is plain or type(t) is parameter)
+        and t.layout is strided
+        and not (t.is_nested or t.is_quantized or t.is_conj() or t.is_neg())
+        and (t.is_contiguous() or t.is_contiguous(memory_format=torch.channels_last))
+        and (size := t.nbytes)
+        and (address := t.data_ptr())
+        else None
+        for t in arrays
+    ]
+
+
+def assign(dst: Any, src: Any, indices: tuple[Any, Any] | None = None) -> None:
+    """Within one side, outside autograd, and on the current stream."""
+    torch = sys.modules["torch"]
+    with torch.inference_mode() if dst.is_inference() else torch.no_grad():
+        if indices is None:
+            dst.copy_(src)
+        else:
+            to, of = (torch.from_numpy(side).to(dst.device) for side in indices)
+            dst[to] = src[of]
+
+
+def mark_changed(tensors: Iterable[Any]) -> None:
+    """So that autograd refuses a backward pass that needs the old values."""
+    changed = [tensor for tensor in tensors if not tensor.is_inference()]
+    if changed:
+        increment = sys.modules["torch"].autograd.graph.increment_version
+        try:
+            increment(changed)
+        except (TypeError, RuntimeError):  # older ones take one tensor
+            for tensor in changed:
+                increment(tensor)
+
+
+def uncompiled(function: Callable[P, T]) -> Callable[P, T]:
+    """Keeps torch.compile out of a function, since it cannot trace addresses and streams."""
+    disabled: list[Callable[P, T]] = []
+
+    @functools.wraps(function)
+    def call(*arguments: P.args, **options: P.kwargs) -> T:
+        if not disabled:
+            if "torch._dynamo" not in sys.modules:
+                return function(*arguments, **options)
+            disabled.append(sys.modules["torch"].compiler.disable(function))
+        return disabled[0](*arguments, **options)
+
+    return call
+
+
+# ---- CUDA ----
+
+
+def has_cuda() -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and (torch.cuda.is_initialized() or torch.cuda.is_available())
+
+
+def place(tensor: Any) -> int:
+    """Its CUDA ordinal, or HOST."""
+    if tensor.is_cuda:
+        return tensor.get_device()  # type: ignore[no-any-return]
+    if tensor.is_cpu:
+        return HOST
+    raise DeviceError(f"gpuferry cannot reach a tensor on the device '{tensor.device}'")
+
+
+def stream(ordinal: int) -> int:
+    return int(sys.modules["torch"].cuda.current_stream(ordinal).cuda_stream)
+
+
+def empty(size: int, ordinal: int) -> Any:
+    torch = sys.modules["torch"]
+    return torch.empty(size, dtype=torch.uint8, device=torch.device("cuda", ordinal))
+
+
+def allocator_like(ordinal: int) -> Callable[[Any], Any]:
+    """Gives a function that makes a tensor there like the one that it is given."""
+    torch = sys.modules["torch"]
+    return functools.partial(torch.empty_like, device=torch.device("cuda", ordinal))
+
+
+def fetch(tensor: Any) -> Any:
+    return (tensor.detach() if tensor.requires_grad else tensor).cpu()
+
+
+def send(tensor: Any, ordinal: int | None) -> Any:
+    return (tensor.detach() if tensor.requires_grad else tensor).cuda(ordinal)
