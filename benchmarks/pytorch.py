@@ -121,7 +121,7 @@ def loaders(path: str) -> Methods:
     from safetensors.torch import load_file
 
     methods: Methods = {
-        "to_device(load_file(path))": lambda: gpuferry.to_device(load_file(path)),
+        "load_safetensors": lambda: gpuferry.load_safetensors(path),
         'load_file(path, device="cuda")': lambda: load_file(path, device="cuda"),
     }
     if importlib.util.find_spec("instanttensor"):

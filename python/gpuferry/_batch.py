@@ -170,9 +170,7 @@ class Batch:
         purpose: Purpose = "inline"
         if order is Order.AWAITED:
             purpose = "awaited"
-        elif order is Order.BESIDE or group.sample.hides_stream:
-            purpose = "background"
-        elif order is Order.READ_BY_FENCE and stream != device.attached_stream:
+        elif order is Order.BESIDE or group.sample.hides_stream or (order is Order.READ_BY_FENCE and stream != device.attached_stream):
             purpose = "background"
         if group.pieces or group.shaped:
             # An attached OpenCL context's own queue takes the snapshots itself.

@@ -199,7 +199,9 @@ def move(batch: Batch, arrays: list[Any], device: Device | None, awaited: bool) 
     plain = [index for index, layout in enumerate(layouts) if layout]
     if plain and len(arrays) > 1:
         bounds = [(layout[1], layout[1] + layout[2]) for layout in layouts if layout]
-        bounds += [view.bounds() for view in views.values() if view.tensor is not None and view.nbytes]
+        bounds += [
+            view.bounds() for view in views.values() if view.tensor is not None and view.nbytes
+        ]
         for cluster in _aliases.clusters(bounds):
             views.update((plain[i], view_of(arrays[plain[i]])) for i in cluster if i < len(plain))
     places: dict[int, list[int]] = {}

@@ -39,7 +39,9 @@ def _budget() -> int:
     limits = [root / "memory/memory.limit_in_bytes"]
     with contextlib.suppress(OSError):
         group = Path(Path("/proc/self/cgroup").read_text().rpartition("::")[2].strip())
-        limits += [root / str(level).lstrip("/") / "memory.max" for level in (group, *group.parents)]
+        limits += [
+            root / str(level).lstrip("/") / "memory.max" for level in (group, *group.parents)
+        ]
     for limit in limits:
         with contextlib.suppress(OSError, ValueError):
             memory = min(memory, int(limit.read_text()))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _cuda, _devices, _dtypes, _native, _torch
+from . import _cuda, _devices, _dtypes, _native, _pending, _torch
 from ._array import DeviceArray
 from ._native import DeviceError
 from ._torch import is_tensor
@@ -51,12 +51,17 @@ def has_buffer(value: Any) -> bool:
 
 def _of_tensor(tensor: Any, for_writing: bool) -> View:
     if not _torch.is_strided(tensor):
-        raise TypeError("gpuferry copies dense tensors, and this one is sparse, quantized or nested")
+        raise TypeError(
+            "gpuferry copies dense tensors, and this one is sparse, quantized or nested"
+        )
     place = _torch.place(tensor)
     if tensor.is_conj() or tensor.is_neg():
         if for_writing:
             raise ValueError("the destination is a conjugated or negated view; resolve it first")
-        tensor = tensor.resolve_conj().resolve_neg()
+        if place == _torch.HOST:
+            start = tensor.untyped_storage().data_ptr()
+            _pending.settle_host([(start, start + tensor.untyped_storage().nbytes())])
+        tensor = _torch.resolved(tensor)
     dtype = _dtypes.from_torch(tensor.dtype)
     strides = tuple(stride * dtype.itemsize for stride in tensor.stride())
     # The storage too, since `tensor.data = ...` would part the tensor from it.

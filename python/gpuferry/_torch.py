@@ -118,6 +118,10 @@ def allocator_like(ordinal: int) -> Callable[[Any], Any]:
     return functools.partial(torch.empty_like, device=torch.device("cuda", ordinal))
 
 
+def resolved(tensor: Any) -> Any:
+    return tensor.resolve_conj().resolve_neg()
+
+
 def fetch(tensor: Any) -> Any:
     return (tensor.detach() if tensor.requires_grad else tensor).cpu()
 

@@ -202,7 +202,9 @@ class Tree:
             return
         slots = slots_of(type(old))  # type: ignore[arg-type]
         for name, item in own.items():
-            built = item if name == "_metadata" and id(item) not in self._seen else self._build(item)
+            built = (
+                item if name == "_metadata" and id(item) not in self._seen else self._build(item)
+            )
             if name in slots:
                 slots[name].__set__(new, built)
             else:
@@ -219,7 +221,9 @@ class Tree:
     def _build_sharded(self, old: Any) -> Any:
         layout = old.metadata()
         dtype = layout.tensor_properties.dtype
-        new = sys.modules["torch"].Tensor._make_wrapper_subclass(type(old), layout.size, dtype=dtype)
+        new = sys.modules["torch"].Tensor._make_wrapper_subclass(
+            type(old), layout.size, dtype=dtype
+        )
         # Its constructors are collectives, and refuse shards that have left their device.
         vars(new).update(vars(old), _local_shards=[copy.copy(s) for s in old.local_shards()])
         for shard in new.local_shards():
@@ -240,7 +244,9 @@ class Tree:
             return self._build(tensor) if id(tensor) in self._seen else move_now(tensor)
 
         def apply(module: Any) -> None:
-            leaves = {id(t) for parameter in module.parameters() for t in (parameter, parameter.grad)}
+            leaves = {
+                id(t) for parameter in module.parameters() for t in (parameter, parameter.grad)
+            }
             module._apply(functools.partial(replace, leaves))
 
         for module in self.modules:

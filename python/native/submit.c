@@ -3,6 +3,8 @@
 
 #include <gpuferry/pieces.h>
 
+#include <stdlib.h>
+
 #define MOST_DIMENSIONS 64 /* as in NumPy and PyTorch */
 
 /* Frameworks cut small arrays from allocations of at least this size and alignment. */

@@ -14,6 +14,30 @@ def on_cuda():
     return gpuferry.to_device(np.zeros(1)).device.startswith("cuda")
 
 
+@pytest.fixture(scope="session")
+def _gpu(on_cuda):
+    if not on_cuda:
+        pytest.skip("it needs a GPU, or the stand-in CUDA driver")
+    from gpus import MockGpu, RealGpu, torch
+
+    if torch.cuda.is_available():
+        return RealGpu()
+    if not hasattr(ctypes.CDLL("libcuda.so.1"), "cuda_standin"):
+        pytest.skip("this PyTorch is built without CUDA")
+    return MockGpu()
+
+
+@pytest.fixture
+def gpu(_gpu, monkeypatch):
+    is_mock = hasattr(_gpu, "patch")
+    if is_mock:
+        _gpu.patch(monkeypatch)
+    yield _gpu
+    _gpu.call("cuCtxSynchronize")
+    if is_mock:
+        _gpu.empty_cache()
+
+
 @pytest.fixture
 def queue():
     cl = pytest.importorskip("pyopencl")
@@ -24,7 +48,9 @@ def queue():
 def held(on_cuda):
     """Gives a device array of 1 MiB of sevens, and a function that lets its stream go on."""
     array = gpuferry.to_device(np.full(1 << 20, 7, np.uint8))
-    gpuferry.to_host_async(array, device_fence=True).result()  # what is set up once may wait
+    # What is set up once may wait.
+    gpuferry.to_host_async(array, device_fence=True).result()
+    gpuferry.copy_async(np.empty(2 << 20, np.uint8)[::-2], array).result()
     with hold_cuda() if on_cuda else hold_opencl(array) as release:
         yield array, release
 

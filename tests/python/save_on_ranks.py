@@ -7,6 +7,7 @@ from pathlib import Path
 import torch
 import torch.distributed as dist
 import torch.distributed.checkpoint as dcp
+from torch.distributed._shard import sharded_tensor
 from torch.distributed.device_mesh import DeviceMesh
 from torch.distributed.tensor import DTensor, Shard
 
@@ -23,7 +24,10 @@ mesh = DeviceMesh.from_group(dist.group.WORLD, "cuda" if on_gpu else "cpu")
 
 def make_state(scale):
     local = torch.arange(1 << 20, dtype=torch.float32).reshape(1024, 1024) + dist.get_rank()
+    rank = dist.get_rank()
+    shard = sharded_tensor.Shard.from_tensor_and_offsets(local[0] * scale, [1024 * rank], rank)
     return {
+        "older": sharded_tensor.init_from_local_shards([shard], 2048),
         "sharded": DTensor.from_local(local * scale, mesh, [Shard(0)]),
         "step": torch.tensor(5.0 * scale),
         "bias": torch.nn.Parameter(torch.full((7,), 2.0 * scale)),
@@ -43,11 +47,13 @@ saving = dcp.async_save(state, checkpoint_id=sys.argv[1], async_stager=Stager())
 gpuferry.copy(state, make_state(0))
 state["notes"]["epoch"] = 0
 saving.result()
+assert not state["older"].local_tensor().any()
 assert not state["sharded"].to_local().any()
 
 loaded, expected = make_state(0), make_state(1)
 dcp.load(loaded, checkpoint_id=sys.argv[1])
 assert torch.equal(loaded.pop("sharded").to_local(), expected.pop("sharded").to_local())
+assert torch.equal(loaded.pop("older").local_tensor(), expected.pop("older").local_tensor())
 assert loaded.pop("notes") == expected.pop("notes")
 assert all(torch.equal(loaded[name], expected[name]) for name in expected)
 

@@ -72,6 +72,13 @@ def test_tensors_without_plain_memory_are_refused():
         gpuferry.to_device(torch.eye(2).to_sparse())
 
 
+def test_a_module_is_left_alone_where_there_are_no_tensors(queue):
+    model = torch.nn.Linear(2, 2)
+    with pytest.raises(TypeError, match="module cannot hold weight"):
+        gpuferry.to_device(model, queue)
+    assert model.weight.is_cpu
+
+
 def test_two_ranks_save_what_was_there_at_the_call(tmp_path):
     script = Path(__file__).with_name("save_on_ranks.py")
     launch = [
@@ -97,7 +104,7 @@ def test_parameters_and_device_views_work():
 
 
 @needs_gpu
-def test_a_copy_follows_the_current_stream_without_holding_it_and_outlives_its_tensor():
+def test_a_copy_follows_the_current_stream_and_outlives_its_tensor():
     with torch.cuda.stream(torch.cuda.Stream()) as _:
         gpuferry.to_host(torch.ones(1 << 26, device="cuda").mul_(2))
         values = torch.ones(1 << 26, device="cuda")

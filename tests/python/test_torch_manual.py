@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from safetensors.torch import save_file
 
 import gpuferry
 
@@ -14,7 +15,12 @@ BLOCKS = runpy.run_path(Path(__file__).parents[1] / "docs/snippets.py")["blocks"
 def test_the_manuals_python_runs(block, tmp_path):
     device = "cuda" if torch.cuda.is_available() else "cpu"
     model = torch.nn.Linear(8, 8, device=device)
+    save_file(gpuferry.to_host(model.state_dict()), tmp_path / "model.safetensors")
     names = {
+        "torch": torch,
+        "loader": [torch.ones(2, 8)] * 3,
+        "train_on": lambda batch: gpuferry.to_host(batch).sum(),
+        "kv_cache": gpuferry.to_device([torch.ones(16, 2, 8) for _ in range(2)]),
         "gpuferry": gpuferry,
         "model": model,
         "optimizer": torch.optim.SGD(model.parameters(), lr=1),
