@@ -86,17 +86,10 @@ def race(
 
 def race_lists(name: str, tensors: list[Any], target: float, **options: Any) -> None:
     on_host = [tensor.cpu() for tensor in tensors]
-    for way, sources, move, ours in (
-        ("to_host", tensors, torch.Tensor.cpu, gpuferry.to_host),
-        ("to_device", on_host, torch.Tensor.cuda, gpuferry.to_device),
-    ):
-        race(
-            f"{name}, {way}",
-            lambda: [*map(move, sources)],
-            lambda: ours(sources),
-            target,
-            **options,
-        )
+    down = lambda: [tensor.cpu() for tensor in tensors], lambda: gpuferry.to_host(tensors)
+    up = lambda: [tensor.cuda() for tensor in on_host], lambda: gpuferry.to_device(on_host)
+    race(f"{name}, to_host", *down, target, **options)
+    race(f"{name}, to_device", *up, target, **options)
 
 
 def shapes() -> None:
@@ -177,11 +170,12 @@ def checkpoint() -> None:
         0.8,
     )
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
-        pause_of_save({"warm": state["0.q"]}, folder, async_stager=Stager())
-        pauses = [pause_of_save(state, folder), pause_of_save(state, folder, async_stager=Stager())]
-        report("the pause in async_save / the default's", pauses[0], pauses[1], 50)
+        pause_of_save({"warm": state["0.q"]}, f"{folder}/warm", async_stager=Stager())
+        theirs = pause_of_save(state, f"{folder}/theirs")
+        ours = pause_of_save(state, f"{folder}/ours", async_stager=Stager())
+        report("the pause in async_save / the default's", theirs, ours, 50)
         loaded = {name: torch.zeros_like(value) for name, value in state.items()}
-        dcp.load(loaded, checkpoint_id=folder, no_dist=True)
+        dcp.load(loaded, checkpoint_id=f"{folder}/ours", no_dist=True)
         require(loaded, state, "async_save")
     pinned = gpuferry.pinned_bytes()
     judge("pinned by gpuferry", pinned <= STAGING_BUDGET, f"{pinned // MIB} MiB:")

@@ -3,13 +3,14 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from ._view import View
 
 _MOST_COMPARED = 128  # more interleaved views than this are taken to share
-_MOST_WORK = 1000
+_MOST_WORK: Any = 1000  # for NumPy to decide it, whose annotations allow only two values
 
 
 def clusters(bounds: list[tuple[int, int]]) -> Iterator[list[int]]:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _cuda, _native, _pending, _snapshots, _torch
+from . import _cuda, _pending, _snapshots, _torch
 from ._devices import Device, Purpose
 from ._pending import Pending
 from ._sources import array_of, current_stream, is_cupy, is_jax, is_pyopencl
@@ -27,6 +27,12 @@ class Order(enum.Enum):
     # Only a future gives the destination of these two, so the stream need only wait for the read.
     READ_INLINE = enum.auto()
     READ_BY_FENCE = enum.auto()  # for what is large and finds no room, not until `hold_streams`
+
+
+_READS = (Order.READ_INLINE, Order.READ_BY_FENCE)
+
+# Downloads, and the ticket of those among them that their stream is not yet waiting for.
+_Fence = tuple[Transfers, int | None]
 
 
 def _copy_on_host(dst: View, src: View) -> None:
@@ -73,11 +79,21 @@ def _copier_on_device(dst: View, src: View) -> Callable[[], object] | None:
     return None
 
 
-def _fence(downloads: Transfers, ticket: int | None) -> None:
-    stream = current_stream(downloads.sample)
-    _cuda.order(downloads.device.handle, downloads.stream, stream)
-    if ticket is not None:
-        downloads.device.hold(stream, ticket)
+def _purpose(group: Transfers, order: Order) -> Purpose:
+    if order is Order.AWAITED:
+        return "awaited"
+    if order in _READS and group.stream and group.stream == group.device.attached_stream:
+        return "attached"  # on OpenCL, where that queue takes snapshots itself
+    beside = order is Order.BESIDE or order is Order.READ_BY_FENCE
+    return "background" if beside or group.sample.hides_stream else "inline"
+
+
+def _hold_streams(fences: list[_Fence]) -> None:
+    for downloads, ticket in fences:
+        stream = current_stream(downloads.sample)
+        _cuda.order(downloads.device.handle, downloads.stream, stream)
+        if ticket is not None:
+            downloads.device.hold(stream, ticket)
 
 
 class Batch:
@@ -136,64 +152,30 @@ class Batch:
         self.first_steps.append(first_leg.run)
         self.add(dst, between, alone)
 
-    def _submit_reads(self, group: Transfers, pending: Pending, by_fence: bool) -> int | None:
-        """Gives the ticket that a fence must wait for, if any."""
-        device, stream = group.device, group.stream
-
-        def submit(transfers: Transfers, purpose: Purpose, event: int = 0) -> None:
-            if transfers.pieces or transfers.shaped:
-                lane = device.context, device.queue(stream, purpose), False, event, pending.tickets
-                transfers.submit(lane, on_stream=purpose != "background")
-
+    def _submit_reads(self, group: Transfers, pending: Pending, by_fence: bool) -> _Fence:
+        """On CUDA. The snapshots come last, so that what holds the stream has the link first."""
         taken = _snapshots.take(group)
         if taken:
             self.kept.append(taken[0])
+        large = group.take_from(_snapshots.LEAST_BYTES) if by_fence else None
+        group.submit("inline", pending.tickets)
         ticket = None
-        if by_fence:
-            least = _snapshots.LEAST_BYTES
-            large = group.with_only(
-                [piece for piece in group.pieces if piece[3] >= least],
-                [transfer for transfer in group.shaped if transfer.size >= least],
-            )
-            group.pieces = [piece for piece in group.pieces if piece[3] < least]
-            group.shaped = [transfer for transfer in group.shaped if transfer.size < least]
-        submit(group, "inline")
-        if by_fence and (large.pieces or large.shaped):
-            submit(large, "events", device.fencing[0])
+        if large and (large.pieces or large.shaped):
+            large.submit("events", pending.tickets)
             ticket = pending.tickets[-1]
         if taken:
-            submit(taken[1], "background")
-        return ticket
-
-    def _submit(self, group: Transfers, pending: Pending, order: Order) -> None:
-        device, stream = group.device, group.stream
-        purpose: Purpose = "inline"
-        if order is Order.AWAITED:
-            purpose = "awaited"
-        elif order is Order.BESIDE or group.sample.hides_stream or (order is Order.READ_BY_FENCE and stream != device.attached_stream):
-            purpose = "background"
-        if group.pieces or group.shaped:
-            # An attached OpenCL context's own queue takes the snapshots itself.
-            own = purpose == "inline" and order is not Order.INLINE
-            own = own and not device.is_cuda and stream == device.attached_stream != 0
-            queue = None if own else device.queue(stream, purpose)
-            lane = device.context, queue, group.upload, 0, pending.tickets
-            group.submit(lane, on_stream=purpose == "inline" and device.is_cuda)
-        if group.needs_marker:
-            queue = device.queue(stream, "awaited")
-            _native.submit_marker((device.context, queue, False, 0, pending.tickets))
+            taken[1].submit("snapshots", pending.tickets)
+        return group, ticket
 
     def _submit_all(self, pending: Pending, order: Order) -> None:
         fences = []
         for group in self._groups.values():
-            reads = order in (Order.READ_INLINE, Order.READ_BY_FENCE)
-            if reads and group.device.is_cuda and not group.sample.hides_stream:
-                ticket = self._submit_reads(group, pending, order is Order.READ_BY_FENCE)
-                fences.append((group, ticket))
+            if order in _READS and group.device.is_cuda and not group.sample.hides_stream:
+                fences.append(self._submit_reads(group, pending, order is Order.READ_BY_FENCE))
             else:
-                self._submit(group, pending, order)
+                group.submit(_purpose(group, order), pending.tickets)
         if order is Order.READ_BY_FENCE and len(fences) == len(self._groups):
-            self.hold_streams = lambda: [_fence(*fence) for fence in fences]
+            self.hold_streams = functools.partial(_hold_streams, fences)
 
     def _note_effects(self, pending: Pending, order: Order) -> None:
         """For what cannot learn of them from a stream."""
@@ -220,7 +202,7 @@ class Batch:
         except BaseException:
             pending.drop()
             raise
-        if order in (Order.READ_INLINE, Order.READ_BY_FENCE):
+        if order in _READS:
             pending.watch()  # which frees the snapshots, however late the future is asked
         return pending
 

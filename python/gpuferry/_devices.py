@@ -15,7 +15,7 @@ _CACHED_QUEUES = 64
 
 # A queue keeps its transfers in order, so those that somebody is waiting for have their own, apart
 # from those in the background. Transfers with events need a queue that has no others.
-Purpose = Literal["awaited", "background", "inline", "events"]
+Purpose = Literal["awaited", "background", "snapshots", "inline", "events", "attached"]
 
 
 class Device:
@@ -30,10 +30,12 @@ class Device:
         self.attached_stream = 0
         self.snapshots: weakref.WeakSet[Any] = weakref.WeakSet()
         self._queues: dict[tuple[int, Purpose], object] = {}
-        weakref.finalize(self, _native.close, context).atexit = False
+        weakref.finalize(self, _native.close, context).atexit = False  # type: ignore[misc]
         _all.add(self)
 
     def queue(self, stream: int, purpose: Purpose) -> object:
+        if purpose == "attached":
+            return None
         if not (stream or self.is_cuda):  # with no stream, one queue is all the order there is
             purpose = "awaited"
         queue = self._queues.get((stream, purpose))

@@ -19,7 +19,7 @@ from ._view import Sizes, View
 
 # Up to this size and number, the framework's own copies are done before a batch would have begun.
 FRAMEWORK_BYTES = 1 << 20
-_FRAMEWORK_COUNT = 8
+FRAMEWORK_COUNT = 8
 
 _SLAB = 2 << 20
 _LARGEST_IN_SLAB = 128 << 10
@@ -211,7 +211,7 @@ def move(batch: Batch, arrays: list[Any], device: Device | None, awaited: bool) 
 
     for place, indices in places.items():
         tensors, found = [arrays[i] for i in indices], [layouts[i] for i in indices]
-        few = awaited and len(found) <= _FRAMEWORK_COUNT and not _pending.host_writes
+        few = awaited and len(found) <= FRAMEWORK_COUNT and not _pending.host_writes
         small = few and sum(size for _, _, size in found) < FRAMEWORK_BYTES
         if device is not None and (small or place != HOST):
             moved = [_torch.send(tensor, device.ordinal) for tensor in tensors]

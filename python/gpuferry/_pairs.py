@@ -64,6 +64,7 @@ class Pairs:
         if kind is Kind.RECORD:
             dst, src = attributes(dst), attributes(src)
         elif kind is not Kind.MAPPING:
+            layouts: list[Any]
             if kind is Kind.SHARDED:
                 layouts = [[s.metadata.shard_offsets for s in x.local_shards()] for x in (dst, src)]
             else:

@@ -69,15 +69,23 @@ def _files(path: Path) -> dict[Path, set[str] | None]:
     return dict(sorted(wanted.items()))
 
 
-def _map(path: Path, wanted: set[str] | None, framework: str) -> dict[str, View]:
-    """Each view's owner is the whole file's bytes."""
-    from safetensors import safe_open
+def _entries(path: Path, descriptor: int) -> list[tuple[str, tuple[int, ...], str]]:
+    """Each tensor's name, shape and dtype, in the file's order."""
+    from safetensors import SafetensorError, safe_open
 
-    with path.open("rb") as file:
+    try:
         # By its descriptor, so that the header is of the file that gets mapped.
-        with safe_open(f"/proc/self/fd/{file.fileno()}", "numpy") as parsed:
+        with safe_open(f"/proc/self/fd/{descriptor}", "numpy") as parsed:
             slices = {name: parsed.get_slice(name) for name in parsed.offset_keys()}
-            entries = [(n, tuple(s.get_shape()), s.get_dtype()) for n, s in slices.items()]
+            return [(name, tuple(s.get_shape()), s.get_dtype()) for name, s in slices.items()]
+    except SafetensorError as error:
+        raise ValueError(f"{path} is not a valid safetensors file: {error}") from error
+
+
+def _map(path: Path, wanted: set[str] | None, framework: str) -> dict[str, View]:
+    """Each view's owner is the whole file's bytes, and its mapping."""
+    with path.open("rb") as file:
+        entries = _entries(path, file.fileno())
         pages = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
     with contextlib.suppress(OSError):  # it makes a cold file's faults read 2 MiB at a time
         pages.madvise(mmap.MADV_HUGEPAGE)
@@ -123,7 +131,7 @@ def _land(upload: Future[Any], views: list[View]) -> None:
 def load_safetensors(
     path: str | os.PathLike[str], device: object = None, *, framework: Literal["pt", "numpy"] = "pt"
 ) -> dict[str, Any]:
-    """Loads a file, the files of an index, or a folder with either, to a device as `to_device` does.
+    """Loads a file, the files of an index, or a folder with either, as `to_device` would.
 
     With "pt" the results are as for PyTorch's tensors, and with "numpy" as for NumPy's arrays.
     """

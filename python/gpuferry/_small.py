@@ -4,7 +4,7 @@ import sys
 from typing import Any
 
 from . import _devices, _pending, _torch
-from ._moves import FRAMEWORK_BYTES
+from ._moves import FRAMEWORK_BYTES, FRAMEWORK_COUNT
 from ._sources import is_cupy, is_pyopencl
 from ._torch import HOST
 
@@ -16,20 +16,38 @@ def _is_small_tensor(x: Any) -> bool:
     return not (x.is_nested or x.is_conj() or x.is_neg()) and x.nbytes < FRAMEWORK_BYTES
 
 
+def _are_few(x: Any, on_host: bool) -> bool:
+    """Whether it is a small tensor on that side, or a list of a few that share nothing."""
+    if type(x) is not list:
+        return _is_small_tensor(x) and (_torch.place(x) == HOST) is on_host
+    if not 0 < len(x) <= FRAMEWORK_COUNT:
+        return False
+    size = 0
+    for item in x:
+        if not _is_small_tensor(item) or (_torch.place(item) == HOST) is not on_host:
+            return False
+        size += item.nbytes
+    if len(x) == 1:
+        return True
+    return size < FRAMEWORK_BYTES and len({t.untyped_storage().data_ptr() for t in x}) == len(x)
+
+
 def to_host(x: Any) -> Any:
-    """These give None for any other copy."""
-    if _is_small_tensor(x):
-        return None if _torch.place(x) == HOST else _torch.fetch(x)
+    """This and `to_device` give None for any other copy."""
+    if _are_few(x, on_host=False):
+        return [*map(_torch.fetch, x)] if type(x) is list else _torch.fetch(x)
     has_get = is_cupy(x) or (is_pyopencl(x) and x.queue is not None)
     return x.get() if has_get and x.flags.c_contiguous and x.nbytes < FRAMEWORK_BYTES else None
 
 
 def to_device(x: Any, device: object) -> Any:
     # The driver reads pageable memory at once, even if the stream has yet to write it.
-    if not _is_small_tensor(x) or _torch.place(x) != HOST or _pending.host_writes:
+    if _pending.host_writes or not _are_few(x, on_host=True):
         return None
     api, ordinal = _devices.api_and_ordinal(device)
-    return _torch.send(x, ordinal) if api == "cuda" and _torch.has_cuda() else None
+    if api != "cuda" or not _torch.has_cuda(ordinal):
+        return None
+    return [_torch.send(t, ordinal) for t in x] if type(x) is list else _torch.send(x, ordinal)
 
 
 def copy(dst: Any, src: Any) -> bool:

@@ -41,7 +41,7 @@ class Snapshot:
 
 def _room(downloads: Transfers) -> int:
     """A quarter of what would be free without any snapshot, less what those have taken."""
-    taken = sum(snapshot.size for snapshot in list(downloads.device.snapshots))
+    taken: int = sum(snapshot.size for snapshot in list(downloads.device.snapshots))
     return (_cuda.free_bytes(downloads.device.handle) + taken) // 4 - taken
 
 

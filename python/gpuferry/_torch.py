@@ -30,7 +30,7 @@ def is_strided(tensor: Any) -> bool:
 
 
 def plain_layouts(arrays: list[Any]) -> list[Layout | None]:
-    """For each tensor that is simply the bytes of one range. This loop is most of a batch's cost."""
+    """For each tensor that is simply the bytes of one range. A batch spends most here."""
     torch = sys.modules.get("torch")
     if torch is None:
         return [None] * len(arrays)
@@ -89,9 +89,11 @@ def uncompiled(function: Callable[P, T]) -> Callable[P, T]:
 # ---- CUDA ----
 
 
-def has_cuda() -> bool:
+def has_cuda(ordinal: int | None = None) -> bool:
     torch = sys.modules.get("torch")
-    return torch is not None and (torch.cuda.is_initialized() or torch.cuda.is_available())
+    if torch is None or not (torch.cuda.is_initialized() or torch.cuda.is_available()):
+        return False
+    return not ordinal or ordinal < torch.cuda.device_count()
 
 
 def place(tensor: Any) -> int:

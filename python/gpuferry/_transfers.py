@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from operator import itemgetter
 
 from . import _cuda, _native
-from ._devices import Device
+from ._devices import Device, Purpose
 from ._view import View
 
 _LARGE = 1 << 20
@@ -50,6 +50,16 @@ class Transfers:
     def with_only(self, pieces: list[_native.Piece], shaped: list[Shaped]) -> Transfers:
         return Transfers(self.device, self.stream, self.upload, self.sample, pieces, shaped)
 
+    def take_from(self, size: int) -> Transfers:
+        """Takes out those of that size or more."""
+        large = self.with_only(
+            [piece for piece in self.pieces if piece[3] >= size],
+            [transfer for transfer in self.shaped if transfer.size >= size],
+        )
+        self.pieces = [piece for piece in self.pieces if piece[3] < size]
+        self.shaped = [transfer for transfer in self.shaped if transfer.size < size]
+        return large
+
     def host_ranges(self) -> list[tuple[int, int]]:
         flat = [(host, host + size) for _, _, host, size in self.pieces]
         return flat + [transfer.host.bounds() for transfer in self.shaped]
@@ -79,12 +89,16 @@ class Transfers:
                 together.append(piece)
         return batches
 
-    def submit(self, lane: _native.Lane, on_stream: bool) -> None:
-        for batch in self._batches(on_stream):
-            if len(batch) <= _MOST_PIECES:
-                _native.submit_pieces(lane, batch)
-            else:
+    def submit(self, purpose: Purpose, tickets: list[int]) -> None:
+        device = self.device
+        if self.pieces or self.shaped:
+            event = device.fencing[0] if purpose == "events" else 0
+            lane = device.context, device.queue(self.stream, purpose), self.upload, event, tickets
+            for batch in self._batches(device.is_cuda and purpose in ("inline", "events")):
                 for start in range(0, len(batch), _MOST_PIECES):
                     _native.submit_pieces(lane, batch[start : start + _MOST_PIECES])
-        for transfer in self.shaped:
-            transfer.submit(lane)
+            for transfer in self.shaped:
+                transfer.submit(lane)
+        if self.needs_marker:
+            queue = device.queue(self.stream, "awaited")
+            _native.submit_marker((device.context, queue, False, 0, tickets))

@@ -112,7 +112,7 @@ class Tree:
         if isinstance(value, _BUILT_IN):
             items = value.values() if isinstance(value, dict) else value
             if self._sharing is Sharing.ANYTHING and _is_packed_sequence(value):
-                items = [value[0], *value[2:]]  # its batch sizes belong on the host
+                items = [item for i, item in enumerate(value) if i != 1]  # batch_sizes stays
             return self._find_all(items) or found
         listed = dict(value.items()) if kind is Kind.MAPPING else list(value)
         items = listed.values() if isinstance(listed, dict) else listed
@@ -159,7 +159,7 @@ class Tree:
         return new
 
     def _build_container(self, old: Any, kind: Kind) -> Any:
-        cls = type(old)
+        cls: Any = type(old)
         if id(old) in self._items:
             items = self._build(self._items[id(old)])
             try:

@@ -99,7 +99,7 @@ class MockGpu(Gpu):
             assign(dst, src, indices)
 
         for name, mock in {
-            "has_cuda": lambda: True,
+            "has_cuda": lambda ordinal=None: not ordinal,
             "place": place_in_mock,
             "stream": lambda ordinal: self._stream,
             "empty": lambda size, ordinal: self._empty(size),

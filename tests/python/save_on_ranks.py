@@ -43,8 +43,9 @@ staged = Stager().stage(state)
 assert type(staged["sharded"]) is DTensor and staged["sharded"].to_local().is_cpu
 assert type(staged["bias"]) is torch.nn.Parameter and type(staged["whole"]) is torch.Tensor
 
+zeros = make_state(0)  # now, since its collectives must not meet those of the save
 saving = dcp.async_save(state, checkpoint_id=sys.argv[1], async_stager=Stager())
-gpuferry.copy(state, make_state(0))
+gpuferry.copy(state, zeros)
 state["notes"]["epoch"] = 0
 saving.result()
 assert not state["older"].local_tensor().any()

@@ -151,13 +151,14 @@ class NewDLPack(OldDLPack):
 def test_dlpack_is_read_and_written_in_both_versions(disguise, on_cuda):
     source = np.arange(24, dtype="i2").reshape(4, 6).T
     on_device = gpuferry.to_device(disguise(source))
-    references = sys.getrefcount(on_device._view)
+    lent = on_device._view
+    references = sys.getrefcount(lent)
     if on_cuda:
         assert np.array_equal(gpuferry.to_host(disguise(on_device)), source)
     else:
         with pytest.raises(gpuferry.DeviceError, match="DLPack device 4"):
             gpuferry.to_host(disguise(on_device))
-    assert sys.getrefcount(on_device._view) == references
+    assert sys.getrefcount(lent) == references
     assert np.array_equal(gpuferry.to_host(on_device), source)
 
 

@@ -1,12 +1,11 @@
 """Prefetching, blocks by index, and safetensors files."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import save_file
 
 import gpuferry
 from gpuferry import _safetensors
@@ -90,6 +89,7 @@ def test_bad_blocks_are_refused_and_nothing_is_written():
 
 @pytest.fixture
 def shards(tmp_path, monkeypatch):
+    save_file = pytest.importorskip("safetensors.torch").save_file
     monkeypatch.setattr(_safetensors, "_WINDOW", 5000)
     files = {
         "one.safetensors": {f"layer{i}": torch.randn(i * 700).bfloat16() for i in range(9)},
@@ -121,7 +121,7 @@ def test_safetensors_load_from_a_file_an_index_or_a_folder(shards, tmp_path):
     assert_loaded(gpuferry.load_safetensors(tmp_path), one | two)
     arrays = gpuferry.to_host(gpuferry.load_safetensors(tmp_path, framework="numpy"))
     assert arrays["layer1"].dtype.name == "bfloat16" and arrays["step"] == 7
-    assert "one.safetensors" not in open("/proc/self/maps").read()  # noqa: SIM115
+    assert "one.safetensors" not in Path("/proc/self/maps").read_text()
 
 
 def test_safetensors_give_tensors_on_cuda(gpu, shards, tmp_path):
@@ -137,7 +137,7 @@ def test_broken_checkpoints_are_refused(shards, tmp_path):
         gpuferry.load_safetensors(tmp_path)
     for broken in b"", whole[:-1], whole + b"\0":
         (tmp_path / "copy.safetensors").write_bytes(broken)
-        with pytest.raises(SafetensorError):
+        with pytest.raises(ValueError, match=r"copy.safetensors is not a valid"):
             gpuferry.load_safetensors(tmp_path / "copy.safetensors")
     (tmp_path / "index.json").write_text('{"weight_map": {"lost": "two.safetensors"}}')
     with pytest.raises(ValueError, match=r"puts lost in .*two"):

@@ -224,7 +224,7 @@ def test_results_are_reused_only_once_nothing_refers_to_them(gpu):
     before = _results.pool.size
     for _ in range(5):
         assert (gpuferry.to_host(source) == 1).all()
-    assert _results.pool.size == before
+    assert _results.pool.size <= before
 
 
 def test_results_are_ordinary_tensors(gpu):

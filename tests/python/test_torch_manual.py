@@ -3,7 +3,6 @@ from pathlib import Path
 
 import pytest
 import torch
-from safetensors.torch import save_file
 
 import gpuferry
 
@@ -15,7 +14,9 @@ BLOCKS = runpy.run_path(Path(__file__).parents[1] / "docs/snippets.py")["blocks"
 def test_the_manuals_python_runs(block, tmp_path):
     device = "cuda" if torch.cuda.is_available() else "cpu"
     model = torch.nn.Linear(8, 8, device=device)
-    save_file(gpuferry.to_host(model.state_dict()), tmp_path / "model.safetensors")
+    if "safetensors" in block:
+        save_file = pytest.importorskip("safetensors.torch").save_file
+        save_file(gpuferry.to_host(model.state_dict()), tmp_path / "model.safetensors")
     names = {
         "torch": torch,
         "loader": [torch.ones(2, 8)] * 3,
