@@ -1,36 +1,221 @@
-/* CUDA's runtime finds the driver's functions with dlsym(), even when it is linked statically. */
-#include "preload.h"
+#include "lookup.h"
 
 #include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <stdio.h>
+#include <string.h>
+
+#define LONGEST_PATH 1024
 
 typedef void *finder(void *library, const char *name);
+
+static void *_Atomic opencl_loader;
 
 static finder *genuine_dlsym(void)
 {
     static finder *_Atomic known;
     static const char *const versions[] = {"GLIBC_2.34", "GLIBC_2.2.5", "GLIBC_2.17"};
-    for (size_t i = 0; !known && i < sizeof versions / sizeof *versions; i++)
+    for (size_t i = 0; !known && i < COUNT(versions); i++)
         known = (finder *)(uintptr_t)dlvsym(RTLD_NEXT, "dlsym", versions[i]);
     return known;
 }
 
+/* The C library's, or that of another library which replaces it too. */
+static finder *next_dlsym(void)
+{
+    static finder *_Atomic known;
+    if (!known)
+        known = (finder *)(uintptr_t)genuine_dlsym()(RTLD_NEXT, "dlsym");
+    return known;
+}
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names, for calls from this library */
+void *__real_dlopen(const char *name, int flags);
+void *__wrap_dlopen(const char *name, int flags);
+
+/* A second loader would bring in a second set of drivers. */
+void *__wrap_dlopen(const char *name, int flags)
+{
+    bool wants_loader = name && opencl_loader && strcmp(name, "libOpenCL.so.1") == 0;
+    return wants_loader ? opencl_loader : __real_dlopen(name, flags);
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+void use_opencl_loader(void *library)
+{
+    opencl_loader = library;
+}
+
+static void *open_loaded(const char *path)
+{
+    return __real_dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+}
+
+static any_function find_with(finder *find, void *library, const char *name)
+{
+    any_function found = (any_function)(uintptr_t)find(library, name);
+    if (!found)
+        dlerror(); /* or the program would find an error that it did not cause */
+    return found;
+}
+
+any_function function_in(void *library, const char *name)
+{
+    return find_with(next_dlsym(), library, name);
+}
+
+any_function next_definition(const char *name)
+{
+    /* Not by another library's dlsym(), which would start the search behind that library. */
+    return find_with(genuine_dlsym(), RTLD_NEXT, name);
+}
+
+/* Python's wheels bring their own loader, under a name such as libOpenCL-1a2b3c4d.so.1.0.0. */
+static bool names_a_driver(const char *path)
+{
+    const char *name = basename(path);
+    return strncmp(name, "libcuda.so", strlen("libcuda.so")) == 0 ||
+           strncmp(name, "libOpenCL", strlen("libOpenCL")) == 0;
+}
+
+/* This keeps the library loaded, so that what we have found in it stays valid. */
+static void *driver_with(any_function function)
+{
+    Dl_info home;
+    if (!dladdr((void *)(uintptr_t)function, &home))
+        return NULL;
+    void *library = open_loaded(home.dli_fname);
+    if (!library)
+        dlerror();
+    return names_a_driver(home.dli_fname) ? library : NULL;
+}
+
+/* In a library and those that it needs. */
+static any_function definition_from(const char *path, const hook *hooked)
+{
+    void *library = open_loaded(path);
+    if (!library) {
+        dlerror();
+        return NULL;
+    }
+    any_function found = function_in(library, hooked->symbol);
+    dlclose(library);
+    return found == hooked->entry_points[0] ? NULL : found;
+}
+
+/* What the code at `caller` would have been linked to. A plug-in's driver is often local to it. */
+static any_function definition_for(const void *caller, const hook *hooked)
+{
+    any_function found = next_definition(hooked->symbol);
+    Dl_info home;
+    return found || !dladdr(caller, &home) ? found : definition_from(home.dli_fname, hooked);
+}
+
+typedef struct driver_search {
+    size_t to_skip;
+    char path[LONGEST_PATH];
+} driver_search;
+
+static int take_driver(struct dl_phdr_info *library, size_t size, void *argument)
+{
+    (void)size;
+    driver_search *search = argument;
+    if (!names_a_driver(library->dlpi_name) || search->to_skip-- > 0)
+        return 0;
+    snprintf(search->path, sizeof search->path, "%s", library->dlpi_name);
+    return 1;
+}
+
+/* After a tail call, or a call through a pointer, the caller's address says nothing. */
+static any_function definition_in_any_driver(const hook *hooked)
+{
+    any_function found = NULL;
+    for (size_t i = 0; !found; i++) {
+        driver_search search = {.to_skip = i};
+        if (!dl_iterate_phdr(take_driver, &search))
+            break;
+        found = definition_from(search.path, hooked);
+    }
+    return found;
+}
+
+static bool claim(struct binding *binding, any_function function)
+{
+    any_function bound = NULL;
+    if (!atomic_compare_exchange_strong(&binding->function, &bound, function) && bound != function)
+        return false;
+    if (!binding->driver)
+        binding->driver = driver_with(function);
+    return true;
+}
+
+callee callee_of(hook *hooked, size_t entry_point, const void *caller)
+{
+    struct binding *binding = &hooked->bindings[entry_point];
+    if (!binding->function) {
+        int error = errno;
+        any_function found = definition_for(caller, hooked);
+        found = found ? found : definition_in_any_driver(hooked);
+        if (found) {
+            binding->driver = driver_with(found); /* first, for threads that call meanwhile */
+            binding->function = found;
+        }
+        errno = error;
+    }
+    callee next = {.function = binding->function};
+    next.driver = binding->driver;
+    return next;
+}
+
+void *entry_point_for(hook *hooked, void *found)
+{
+    any_function function = (any_function)(uintptr_t)found;
+    for (size_t i = 0; i < ENTRY_POINTS; i++) {
+        if (function == hooked->entry_points[i])
+            return found;
+    }
+    for (size_t i = 1; i < ENTRY_POINTS; i++) {
+        if (claim(&hooked->bindings[i], function))
+            return (void *)(uintptr_t)hooked->entry_points[i];
+    }
+    return found;
+}
+
+static hook *hook_named(const char *name)
+{
+    if (name[0] != 'c' || (name[1] != 'u' && name[1] != 'l'))
+        return NULL;
+    hook *const *hooked = name[1] == 'u' ? cuda_hooks : opencl_hooks;
+    while (*hooked && strcmp(name, (*hooked)->symbol) != 0)
+        hooked++;
+    return *hooked;
+}
+
+static void *find_hooked(void *library, hook *hooked, const void *caller)
+{
+    void *found = next_dlsym()(library, hooked->symbol);
+    if ((any_function)(uintptr_t)found != hooked->entry_points[0])
+        return found && library != RTLD_DEFAULT ? entry_point_for(hooked, found) : found;
+    /* A program that asks whether a driver is loaded must not take our symbol for the driver's. */
+    if (library == RTLD_DEFAULT ? definition_for(caller, hooked) : next_definition(hooked->symbol))
+        return found;
+    return dlvsym(RTLD_NEXT, hooked->symbol, ""); /* which fails, and sets dlerror() */
+}
+
+/* gpuferry looks for this name, so that its own copies go straight to the driver. */
+EXPORTED void *ferry_preload_dlsym(void *library, const char *name);
 void *ferry_preload_dlsym(void *library, const char *name)
 {
-    return genuine_dlsym()(library, name);
+    return next_dlsym()(library, name);
 }
 
-any_function driver_function(const char *name)
-{
-    void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
-    return driver ? (any_function)(uintptr_t)genuine_dlsym()(driver, name) : NULL;
-}
-
-/* RTLD_NEXT and RTLD_DEFAULT go by the return address, so the first return has to be a tail call.
- */
+/* CUDA's runtime finds the driver's functions this way, even when it is linked statically.
+ * RTLD_NEXT and RTLD_DEFAULT go by the return address, so passing on has to be a tail call. */
 EXPORTED void *dlsym(void *library, const char *name)
 {
-    if (library == RTLD_NEXT || library == RTLD_DEFAULT || name[0] != 'c' || name[1] != 'u')
-        return genuine_dlsym()(library, name);
-    void *found = genuine_dlsym()(library, name);
-    return found ? hook_for_symbol(name, found) : NULL;
+    hook *hooked = library == RTLD_NEXT ? NULL : hook_named(name);
+    if (!hooked)
+        return next_dlsym()(library, name);
+    return find_hooked(library, hooked, __builtin_return_address(0));
 }

@@ -1,203 +1,271 @@
-/* Deciding about one copy, and doing it. */
-#include "preload.h"
+#include "takeover.h"
 
-#include <gpuferry/cuda.h>
-
-#include <fcntl.h>
-#include <pthread.h>
-#include <stdlib.h>
+#include <errno.h>
+#include <sched.h>
 #include <sys/mman.h>
-#include <time.h>
 #include <unistd.h>
 
-/* The driver copies this much itself. That puts the call in its stream's order, by all the rules of
- * default streams, and gives the driver's own code for a bad one. */
-#define HEAD ((size_t)4096)
+#define FIRST_PART (4 * KIB)
+#define SAMPLE (4 * MIB)
+/* Attaching pins about this much, which takes longer than the driver does to copy less. */
+#define WORTH_ATTACHING (64 * MIB)
 
-#define FUNCTIONS(X)                                                                 \
-    X(CtxGetCurrent, (CUcontext *))                                                  \
-    X(CtxGetId, (CUcontext, unsigned long long *))                                   \
-    X(CtxGetDevice, (CUdevice *))                                                    \
-    X(PointerGetAttributes, (unsigned, CUpointer_attribute *, void **, CUdeviceptr)) \
-    X(StreamGetCtx, (CUstream, CUcontext *))                                         \
-    X(StreamIsCapturing, (CUstream, CUstreamCaptureStatus *))                        \
-    X(StreamSynchronize, (CUstream))
+/* An asynchronous call may stand behind work that the program lets go only after the call. So it
+ * waits briefly until the driver has been seen to wait too, and never for good. */
+#define BRIEF_WAIT MILLISECOND
+#define LONG_WAIT (250 * MILLISECOND)
+#define WAITS_TO_SEE 2
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator */
-#define MEMBER(name, parameters) CUresult(*name) parameters;
-static struct {
-    FUNCTIONS(MEMBER)
-} cu;
+/* Set while the next library has a call, since that may lead to another of our entry points. */
+static _Thread_local bool is_in_call;
 
-typedef struct attachment {
-    CUcontext cuda_context;
-    unsigned long long id;
-    ferry_context *context; /* NULL if it could not be attached to */
-} attachment;
+/* One copy that could be taken over. */
+typedef struct attempt {
+    copy *call;
+    attachment *attached;
+    history *past;
+    blocking_habit *habit;
+    bool always;
+    int code;         /* for the program */
+    int64_t overhead; /* time that the program would not have spent alone */
+} attempt;
 
-static tally *shared; /* NULL outside `gpuferry run`, and where the driver is too old */
-static pthread_mutex_t attaching = PTHREAD_MUTEX_INITIALIZER;
-static attachment attachments[64];
-
-static void set_up(void)
+static outcome taken(const copy *call)
 {
-#define LOAD(name, parameters)                                  \
-    cu.name = (__typeof__(cu.name))driver_function("cu" #name); \
-    if (!cu.name)                                               \
-        return;
-    FUNCTIONS(LOAD)
-    const char *path = getenv(TALLY_VARIABLE);
-    int file = path ? open(path, O_RDWR | O_CLOEXEC) : -1;
-    uint64_t magic = 0;
-    if (file < 0)
-        return;
-    if (read(file, &magic, sizeof magic) == sizeof magic && magic == TALLY_MAGIC) {
-        void *pages = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-        shared = pages == MAP_FAILED ? NULL : pages;
+    return call->is_upload ? OUTCOME_UPLOAD : OUTCOME_DOWNLOAD;
+}
+
+static outcome leave(attempt *run, outcome reason)
+{
+    run->code = run->call->steps->pass_on(run->call);
+    return reason;
+}
+
+/* Page faults slow both ways of copying, but not alike. */
+static bool is_untouched(const void *address)
+{
+    unsigned char resident = 1;
+    uintptr_t page = (uintptr_t)address - (uintptr_t)address % (uintptr_t)getpagesize();
+    mincore((void *)page, 1, &resident);
+    return !(resident & 1);
+}
+
+static history *history_of(attachment *attached, const copy *call)
+{
+    size_t size_class = 0;
+    for (size_t limit = 128 * KIB; call->bytes >= limit && size_class < SIZE_CLASSES - 1;
+         limit *= 4)
+        size_class++;
+    return &attached->histories[call->is_upload][call->is_flat][is_untouched(call->host_middle)]
+                               [size_class];
+}
+
+/* Gives OUTCOME_DOWNLOAD if nothing about the host or the device rules out a gain. */
+static outcome judge_machine(const attempt *run)
+{
+    ferry_host_info host = {.struct_size = sizeof host};
+    if (run->always)
+        return OUTCOME_DOWNLOAD;
+    if (run->call->steps->is_unified(run->call))
+        return OUTCOME_UNIFIED;
+    bool has_one_cpu = ferry_host_describe(&host) == FERRY_OK && host.usable_cpus < 2;
+    return has_one_cpu ? OUTCOME_ONE_CPU : OUTCOME_DOWNLOAD;
+}
+
+/* Gives OUTCOME_DOWNLOAD, or why no copy like this one is tried. */
+static outcome screen(const attempt *run)
+{
+    attachment *attached = run->attached;
+    int unknown = 0;
+    if (!attached->verdict)
+        atomic_compare_exchange_strong(&attached->verdict, &unknown, 1 + (int)judge_machine(run));
+    outcome verdict = (outcome)(attached->verdict - 1);
+    if (verdict != OUTCOME_DOWNLOAD)
+        return verdict;
+    if (settings()->mode == MODE_REPORT_ONLY)
+        return OUTCOME_DOWNLOAD;
+    if (run->call->is_asynchronous && run->habit->returns_early)
+        return OUTCOME_DRIVER_RETURNS_EARLY;
+    bool is_enough = (attached->bytes_so_far += run->call->bytes) >= WORTH_ATTACHING;
+    return is_enough || run->always ? OUTCOME_DOWNLOAD : OUTCOME_TOO_LITTLE;
+}
+
+static progress poll_for(copy *call, int64_t longest)
+{
+    progress state = PROGRESS_PENDING;
+    for (int64_t start = now(); (state = call->steps->poll_part(call)) == PROGRESS_PENDING;) {
+        int64_t waited = now() - start;
+        if (waited >= longest)
+            break;
+        if (waited < 2 * MILLISECOND)
+            sched_yield();
+        else
+            nanosleep(&(struct timespec){.tv_nsec = 20 * MICROSECOND}, NULL);
     }
-    close(file);
+    return state;
 }
 
-static CUresult call_driver(const copy_call *call, size_t size)
+static progress await_earlier_work(const attempt *run)
 {
-    if (call->has_stream)
-        return ((CUresult(*)(CUdeviceptr, CUdeviceptr, size_t, CUstream))call->driver)(
-            call->dst, call->src, size, call->stream);
-    return ((CUresult(*)(CUdeviceptr, CUdeviceptr, size_t))call->driver)(call->dst, call->src,
-                                                                         size);
+    if (!run->call->is_asynchronous)
+        return run->call->steps->wait_for_part(run->call);
+    bool is_patient = run->always || run->habit->waits_for_queue >= WAITS_TO_SEE;
+    return poll_for(run->call, is_patient ? LONG_WAIT : BRIEF_WAIT);
 }
 
-typedef struct place {
-    CUmemorytype type;
-    unsigned managed;
-    CUcontext context;
-    int ordinal;
-    CUdeviceptr start;
-    size_t size;
-} place;
-
-static bool locate(CUdeviceptr address, place *found)
+/* The driver gets a call whose first part is still waiting, which shows whether it waits too. */
+static outcome leave_behind_earlier_work(attempt *run)
 {
-    CUpointer_attribute attributes[] = {
-        CU_POINTER_ATTRIBUTE_MEMORY_TYPE,      CU_POINTER_ATTRIBUTE_IS_MANAGED,
-        CU_POINTER_ATTRIBUTE_CONTEXT,          CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
-        CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
-    void *values[] = {&found->type,    &found->managed, &found->context,
-                      &found->ordinal, &found->start,   &found->size};
-    *found = (place){0};
-    return address && cu.PointerGetAttributes(6, attributes, values, address) == CUDA_SUCCESS &&
-           !found->managed;
+    leave(run, OUTCOME_BUSY);
+    if (run->code == 0 && run->call->steps->poll_part(run->call) == PROGRESS_PENDING)
+        run->habit->returns_early = true;
+    else
+        run->habit->waits_for_queue++;
+    return run->habit->returns_early ? OUTCOME_DRIVER_RETURNS_EARLY : OUTCOME_BUSY;
 }
 
-static bool is_ordinary(const copy_call *call, CUdeviceptr device, const place *on_device)
+/* Only the time in the call counts, since that is what the program would have lost. Gives the bytes
+ * that the driver has copied, or 0. */
+static size_t time_driver(attempt *run)
 {
-    CUcontext current = NULL;
-    CUcontext streams = NULL;
-    CUdevice ordinal = -1;
-    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
-    bool is_default =
-        call->meant_stream == CU_STREAM_LEGACY || call->meant_stream == CU_STREAM_PER_THREAD;
-    return call->size <= on_device->size - (device - on_device->start) &&
-           cu.CtxGetCurrent(&current) == CUDA_SUCCESS && current &&
-           cu.CtxGetDevice(&ordinal) == CUDA_SUCCESS &&
-           (on_device->context ? on_device->context == current : on_device->ordinal == ordinal) &&
-           (is_default ||
-            (cu.StreamGetCtx(call->stream, &streams) == CUDA_SUCCESS && streams == current)) &&
-           cu.StreamIsCapturing(call->meant_stream, &capture) == CUDA_SUCCESS &&
-           capture == CU_STREAM_CAPTURE_STATUS_NONE;
+    copy *call = run->call;
+    size_t bytes = call->bytes < 2 * SAMPLE ? call->bytes : SAMPLE;
+    int64_t start = now();
+    if (call->steps->start_part(call, &bytes) != 0)
+        return 0;
+    int64_t time = MAX(now() - start, 1);
+    if (call->steps->wait_for_part(call) != PROGRESS_LANDED)
+        return 0;
+    int64_t with_wait = now() - start;
+    /* No core copies 50 bytes in a nanosecond. */
+    if (call->is_asynchronous && !run->always && time < with_wait / 4 && (size_t)time < bytes / 50)
+        run->habit->returns_early = true;
+    pthread_mutex_lock(&run->attached->lock);
+    history_add_sample(run->past, bytes, time);
+    pthread_mutex_unlock(&run->attached->lock);
+    run->overhead += bytes < call->bytes ? with_wait : with_wait - time;
+    return bytes;
 }
 
-static copy_kind classify(const copy_call *call)
+/* NULL while another thread is attaching: that loads libraries, so waiting could deadlock. */
+static ferry_context *context_for(attempt *run)
 {
-    if (call->size < shared->least_size || call->size <= HEAD)
-        return COPY_SMALL;
-    place to;
-    place from;
-    if (!locate(call->dst, &to) || !locate(call->src, &from))
-        return COPY_OTHER;
-    if (call->declared != WAY_UP && from.type == CU_MEMORYTYPE_DEVICE && to.type == 0)
-        return is_ordinary(call, call->src, &from) ? COPY_DOWNLOAD : COPY_OTHER;
-    if (call->declared != WAY_DOWN && to.type == CU_MEMORYTYPE_DEVICE && from.type == 0)
-        return is_ordinary(call, call->dst, &to) ? COPY_UPLOAD : COPY_OTHER;
-    return COPY_OTHER;
-}
-
-static ferry_context *current_context(void)
-{
-    attachment wanted = {0};
-    if (cu.CtxGetCurrent(&wanted.cuda_context) != CUDA_SUCCESS ||
-        cu.CtxGetId(wanted.cuda_context, &wanted.id) != CUDA_SUCCESS)
-        return NULL;
-    pthread_mutex_lock(&attaching);
-    attachment *entry = attachments;
-    attachment *last = attachments + sizeof attachments / sizeof *attachments - 1;
-    while (entry < last && entry->cuda_context && entry->cuda_context != wanted.cuda_context)
-        entry++;
-    if (entry < last && (!entry->cuda_context || entry->id != wanted.id)) {
-        ferry_close(entry->context); /* a reset keeps the handle */
-        *entry = wanted;
-        ferry_cuda_attach(wanted.cuda_context, NULL, NULL, &entry->context);
+    attachment *attached = run->attached;
+    if (!atomic_flag_test_and_set(&attached->attach_begun)) {
+        ferry_context *context = NULL;
+        int64_t start = now();
+        if (run->call->steps->attach(run->call, &context) != FERRY_OK) {
+            note_failure(ferry_last_error());
+            attached->verdict = 1 + OUTCOME_FAILED;
+        }
+        attached->context = context;
+        run->overhead += now() - start;
     }
-    ferry_context *context = entry->context;
-    pthread_mutex_unlock(&attaching);
-    return context;
+    return attached->context;
 }
 
 /* On a queue of its own, so that the program's threads copy side by side. */
-static bool copy_rest(ferry_context *context, const copy_call *call, bool upload)
+static bool transfer(copy *call, ferry_context *context)
 {
-    void *dst = (void *)(uintptr_t)(call->dst + HEAD);
-    void *src = (void *)(uintptr_t)(call->src + HEAD);
-    size_t size = call->size - HEAD;
     ferry_copy_options options = {.struct_size = sizeof options};
-    ferry_buffer *buffer = NULL;
     ferry_ticket ticket = 0;
-    bool copied = ferry_cuda_buffer_wrap(context, upload ? dst : src, size, &buffer) == FERRY_OK &&
-                  ferry_queue_create(context, NULL, &options.queue) == FERRY_OK &&
-                  (upload ? ferry_upload(buffer, 0, src, size, &options, &ticket)
-                          : ferry_download(dst, buffer, 0, size, &options, &ticket)) == FERRY_OK &&
+    bool copied = ferry_queue_create(context, NULL, &options.queue) == FERRY_OK &&
+                  call->steps->submit(call, context, &options, &ticket) == FERRY_OK &&
                   ferry_wait(ticket, FERRY_FOREVER) == FERRY_OK;
+    if (!copied)
+        note_failure(ferry_last_error());
     ferry_queue_release(options.queue);
-    ferry_buffer_release(buffer);
     return copied;
 }
 
-/* Whatever goes wrong in gpuferry, the driver gets the whole call, and gives its own code. */
-static CUresult take_over(const copy_call *call, copy_kind *kind)
+/* Whatever goes wrong here, the driver gets the whole call, and gives its own code. */
+static outcome take_over(attempt *run, bool samples)
 {
-    ferry_context *context = current_context();
-    if (context) {
-        CUresult result = call_driver(call, HEAD);
-        if (result == CUDA_SUCCESS)
-            result = cu.StreamSynchronize(call->meant_stream);
-        if (result != CUDA_SUCCESS || copy_rest(context, call, *kind == COPY_UPLOAD))
-            return result;
-    }
-    *kind = COPY_OTHER;
-    return call_driver(call, call->size);
+    copy *call = run->call;
+    size_t bytes = FIRST_PART;
+    if ((run->code = call->steps->start_part(call, &bytes)) != 0)
+        return OUTCOME_FAILED;
+    progress state = await_earlier_work(run);
+    if (state != PROGRESS_LANDED)
+        return state == PROGRESS_PENDING ? leave_behind_earlier_work(run)
+                                         : leave(run, OUTCOME_UNUSUAL);
+    call->landed_at = now();
+    if (samples && time_driver(run) == call->bytes && !run->always)
+        return OUTCOME_TIMED;
+    if (call->is_asynchronous && run->habit->returns_early)
+        return leave(run, OUTCOME_DRIVER_RETURNS_EARLY);
+    ferry_context *context = context_for(run);
+    if (!context)
+        return leave(run, run->attached->verdict == 1 + OUTCOME_FAILED ? OUTCOME_FAILED
+                                                                       : OUTCOME_TOO_LITTLE);
+    int64_t start = now();
+    bool copied = transfer(call, context);
+    int64_t time = now() - start;
+
+    pthread_mutex_lock(&run->attached->lock);
+    int64_t expected = history_driver_time(run->past, call->bytes);
+    history_add_copy(run->past, call->bytes, copied ? time : time + expected);
+    pthread_mutex_unlock(&run->attached->lock);
+    run->overhead += copied ? time - expected : time;
+    return copied ? taken(call) : leave(run, OUTCOME_FAILED);
 }
 
-static uint64_t now(void)
+static outcome decide(attempt *run)
 {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+    copy *call = run->call;
+    run->habit = &run->attached->habits[call->is_upload];
+    outcome reason = screen(run);
+    if (reason != OUTCOME_DOWNLOAD)
+        return leave(run, reason);
+    if (settings()->mode == MODE_REPORT_ONLY)
+        return leave(run, taken(call));
+    run->past = history_of(run->attached, call);
+    pthread_mutex_lock(&run->attached->lock);
+    choice chosen = history_choose(run->past, call->bytes, run->always);
+    pthread_mutex_unlock(&run->attached->lock);
+    return chosen == CHOICE_DRIVER ? leave(run, OUTCOME_DRIVER_AS_FAST)
+                                   : take_over(run, chosen == CHOICE_SAMPLE);
 }
 
-CUresult handle_copy(const copy_call *call)
+static outcome handle_large(attempt *run)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, set_up);
-    if (!shared)
-        return call_driver(call, call->size);
-    uint64_t start = now();
-    copy_kind kind = classify(call);
-    CUresult result = kind <= COPY_UPLOAD && !shared->report_only ? take_over(call, &kind)
-                                                                  : call_driver(call, call->size);
-    if (result == CUDA_SUCCESS) {
-        shared->rows[kind].copies++;
-        shared->rows[kind].bytes += call->size;
-        shared->rows[kind].nanoseconds += now() - start;
+    copy *call = run->call;
+    if (!call->next.driver)
+        return leave(run, OUTCOME_INTERCEPTED);
+    if (has_thread_sanitizer())
+        return leave(run, OUTCOME_SANITIZER);
+    if (!may_lock())
+        return leave(run, OUTCOME_FORKED);
+    outcome result = call->steps->examine(call);
+    if (result != OUTCOME_UPLOAD && result != OUTCOME_DOWNLOAD)
+        return leave(run, result);
+    if (!(run->attached = attachment_acquire(call->key))) {
+        note_failure("out of host memory");
+        return leave(run, OUTCOME_FAILED);
     }
+    int error = errno;
+    int cancelling = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelling);
+    result = decide(run);
+    attachment_release(run->attached);
+    count_saving(-run->overhead);
+    pthread_setcancelstate(cancelling, &cancelling);
+    errno = error;
     return result;
+}
+
+int handle_copy(copy *call)
+{
+    const run_settings *given = settings();
+    if (!given || is_in_call)
+        return call->steps->pass_on(call);
+    attempt run = {.call = call, .always = given->mode == MODE_ALWAYS};
+    int64_t start = now();
+    is_in_call = true;
+    outcome result =
+        call->bytes < given->least_size ? leave(&run, OUTCOME_SMALL) : handle_large(&run);
+    is_in_call = false;
+    if (run.code == 0)
+        count_copy(result, call->bytes, now() - start);
+    return run.code;
 }

@@ -1,0 +1,92 @@
+/* The driver calls that the launcher makes for itself, and the steps that all CUDA copies share. */
+#ifndef PRELOAD_CUDA_DRIVER_H
+#define PRELOAD_CUDA_DRIVER_H
+
+#include "cuda/declarations.h"
+#include "takeover.h"
+
+typedef enum cuda_way {
+    WAY_ANY,
+    WAY_UP,
+    WAY_DOWN
+} cuda_way;
+
+typedef struct cuda_copy {
+    copy base;
+    bool per_thread; /* the null stream is the thread's own */
+    CUstream stream;
+    CUevent part_end;
+} cuda_copy;
+
+/* What the driver knows of an address. */
+typedef struct cuda_place {
+    CUmemorytype type; /* 0 for pageable memory */
+    unsigned managed;
+    CUcontext context;
+    int ordinal;
+    CUdeviceptr start;
+    size_t size;
+} cuda_place;
+
+/* Runs handle_copy(), and cleans up after the steps. */
+CUresult cuda_handle(cuda_copy *call);
+
+/* The first step of examining a copy, which checks the driver, the context and the stream. Like the
+ * next, it gives OUTCOME_UPLOAD or OUTCOME_DOWNLOAD if all is well. */
+outcome cuda_examine_stream(cuda_copy *call);
+
+/* Finds the direction of a copy between two addresses, and the allocation on its device side. */
+outcome cuda_examine_ends(const cuda_copy *call, cuda_way declared, CUdeviceptr dst,
+                          CUdeviceptr src, cuda_place *device);
+
+bool cuda_place_holds(const cuda_place *place, CUdeviceptr address, size_t size);
+
+/* For smaller pieces of device memory gpuferry loads a kernel. That waits for the running ones,
+ * one of which may be waiting for this very copy. */
+#define LEAST_DEVICE_ROW 512
+#define LEAST_DEVICE_PIECE (256 * KIB)
+
+/* Call it when the driver has been given a part. It passes `result` through. */
+int cuda_mark_part(cuda_copy *call, CUresult result);
+
+bool cuda_is_unified(copy *call);
+ferry_status cuda_attach(copy *call, ferry_context **context);
+progress cuda_poll_part(copy *call);
+progress cuda_wait_for_part(copy *call);
+
+/* Lets go of what was kept for contexts that have been reset. */
+void cuda_drop_dead_contexts(void);
+
+/* ---- boxes.c and batches.c: one call each. `call` has its callee and stream. ---- */
+
+CUresult cuda_copy_flat(cuda_copy call, cuda_way declared, CUdeviceptr dst, CUdeviceptr src,
+                        size_t size);
+CUresult cuda_copy_2d(cuda_copy call, const CUDA_MEMCPY2D *given);
+CUresult cuda_copy_3d(cuda_copy call, const CUDA_MEMCPY3D *given);
+
+typedef struct cuda_batch {
+    CUdeviceptr *dsts;
+    CUdeviceptr *srcs;
+    size_t *sizes;
+    size_t count;
+    CUmemcpyAttributes *attributes;
+    size_t *attribute_starts;
+    size_t attribute_count;
+    bool has_failed_index; /* as CUDA 12 does */
+    size_t *failed_index;
+} cuda_batch;
+
+CUresult cuda_copy_batch(cuda_copy call, const cuda_batch *given);
+
+typedef struct cuda_box_batch {
+    size_t count;
+    batched_box *boxes;
+    unsigned long long flags;
+    bool has_failed_index;
+    size_t *failed_index;
+} cuda_box_batch;
+
+/* These are only counted. */
+CUresult cuda_copy_box_batch(cuda_copy call, const cuda_box_batch *given);
+
+#endif
