@@ -30,7 +30,7 @@ typedef struct attempt {
     int64_t overhead; /* time that the program would not have spent alone */
 } attempt;
 
-static outcome taken(const copy *call)
+static outcome direction_of(const copy *call)
 {
     return call->is_upload ? OUTCOME_UPLOAD : OUTCOME_DOWNLOAD;
 }
@@ -124,27 +124,49 @@ static outcome leave_behind_earlier_work(attempt *run)
     return run->habit->returns_early ? OUTCOME_DRIVER_RETURNS_EARLY : OUTCOME_BUSY;
 }
 
+typedef struct sample {
+    size_t bytes; /* 0 if the driver failed */
+    int64_t in_call;
+    int64_t until_landed;
+} sample;
+
+static sample take_sample(copy *call)
+{
+    sample taken = {.bytes = call->bytes < 2 * SAMPLE ? call->bytes : SAMPLE};
+    int64_t start = now();
+    if (call->steps->start_part(call, &taken.bytes) != 0)
+        return (sample){0};
+    taken.in_call = MAX(now() - start, 1);
+    if (call->steps->wait_for_part(call) != PROGRESS_LANDED)
+        return (sample){0};
+    taken.until_landed = now() - start;
+    return taken;
+}
+
+static bool returned_early(sample taken)
+{
+    return taken.in_call < taken.until_landed / 4;
+}
+
 /* Only the time in the call counts, since that is what the program would have lost. Gives the bytes
- * that the driver has copied, or 0. */
+ * that the driver has copied. */
 static size_t time_driver(attempt *run)
 {
     copy *call = run->call;
-    size_t bytes = call->bytes < 2 * SAMPLE ? call->bytes : SAMPLE;
     int64_t start = now();
-    if (call->steps->start_part(call, &bytes) != 0)
+    sample taken = take_sample(call);
+    if (taken.bytes == 0)
         return 0;
-    int64_t time = MAX(now() - start, 1);
-    if (call->steps->wait_for_part(call) != PROGRESS_LANDED)
-        return 0;
-    int64_t with_wait = now() - start;
-    /* No core copies 50 bytes in a nanosecond. */
-    if (call->is_asynchronous && !run->always && time < with_wait / 4 && (size_t)time < bytes / 50)
+    /* Twice, since this thread may just have lost its core while it waited. */
+    if (call->is_asynchronous && !run->always && returned_early(taken) &&
+        returned_early(take_sample(call)))
         run->habit->returns_early = true;
     pthread_mutex_lock(&run->attached->lock);
-    history_add_sample(run->past, bytes, time);
+    history_add_sample(run->past, taken.bytes, taken.in_call);
     pthread_mutex_unlock(&run->attached->lock);
-    run->overhead += bytes < call->bytes ? with_wait : with_wait - time;
-    return bytes;
+    bool is_the_copy = taken.bytes == call->bytes && !run->always;
+    run->overhead += now() - start - (is_the_copy ? taken.in_call : 0);
+    return taken.bytes;
 }
 
 /* NULL while another thread is attaching: that loads libraries, so waiting could deadlock. */
@@ -207,7 +229,7 @@ static outcome take_over(attempt *run, bool samples)
     history_add_copy(run->past, call->bytes, copied ? time : time + expected);
     pthread_mutex_unlock(&run->attached->lock);
     run->overhead += copied ? time - expected : time;
-    return copied ? taken(call) : leave(run, OUTCOME_FAILED);
+    return copied ? direction_of(call) : leave(run, OUTCOME_FAILED);
 }
 
 static outcome decide(attempt *run)
@@ -218,7 +240,7 @@ static outcome decide(attempt *run)
     if (reason != OUTCOME_DOWNLOAD)
         return leave(run, reason);
     if (settings()->mode == MODE_REPORT_ONLY)
-        return leave(run, taken(call));
+        return leave(run, direction_of(call));
     run->past = history_of(run->attached, call);
     pthread_mutex_lock(&run->attached->lock);
     choice chosen = history_choose(run->past, call->bytes, run->always);

@@ -105,6 +105,9 @@ static int start_part(copy *base, size_t *bytes)
     ferry_strides part = box_start(&call->box, *bytes);
     *bytes = box_bytes(&part);
     opencl_arguments with = call->given;
+    if (call->later_part)
+        cl.ReleaseEvent(call->later_part);
+    call->later_part = NULL;
     with.event = call->first_part ? &call->later_part : &call->first_part;
     cl_int result = CL_SUCCESS;
     if (call->rectangle) {

@@ -1,87 +1,106 @@
-/* A CUDA program that knows nothing of gpuferry. Its argument says how it finds the driver's
- * copies: "linked", or "looked-up" as the CUDA runtime does. It makes 3 large pageable downloads, 2
- * such uploads, 2 other large copies and 1 small one. */
-#include "cuda_api.h"
+#include "program.h"
 
-#include <dlfcn.h>
-#include <stdbool.h>
-#include <stdio.h>
+#include <glob.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define SIZE (((size_t)9 << 20) + 5)
-
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator */
-#define PROTOTYPE(name, suffix, parameters) CUresult cu##name##suffix parameters;
-GF_CUDA_FUNCTIONS(PROTOTYPE)
-GF_CUDA_CLIENT_FUNCTIONS(PROTOTYPE)
-CUresult cuMemcpyHtoD_v2(CUdeviceptr dst, const void *src, size_t size);
-
-#define EXPECT(condition) \
-    ((condition) ? (void)0 : (puts("failed: " #condition), exit(EXIT_FAILURE)))
-#define CU(call) EXPECT((call) == CUDA_SUCCESS)
-
-static __typeof__(cuMemcpyHtoD_v2) *upload = cuMemcpyHtoD_v2;
-static __typeof__(cuMemcpyDtoHAsync_v2) *download = cuMemcpyDtoHAsync_v2;
-static __typeof__(cuMemcpyAsync) *copy = cuMemcpyAsync;
-
-static void look_up(void)
+void fail(const char *condition, const char *file, int line)
 {
-    CUresult (*find)(const char *, void *, int, uint64_t, int *) =
-        (__typeof__(find))(uintptr_t)dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuGetProcAddress_v2");
-    CUresult (*future)(void) = NULL;
-    CU(find("cuGetProcAddress", (void *)&find, 12000, 0, NULL));
-    CU(find("cuMemcpyHtoD", (void *)&upload, 12000, 0, NULL));
-    CU(find("cuMemcpyDtoHAsync", (void *)&download, 12000, 0, NULL));
-    CU(find("cuMemcpyAsync", (void *)&copy, 12000, 0, NULL));
-    if (find("cuMemcpyAsync", (void *)&future, 99000, 0, NULL) == CUDA_SUCCESS && future)
-        EXPECT(future() == CUDA_ERROR_NOT_SUPPORTED);
+    fprintf(stderr, "%s:%d: failed: %s\n", file, line, condition);
+    _Exit(EXIT_FAILURE);
 }
 
-static bool is_all(const unsigned char *bytes, unsigned char value)
+static uint64_t next_random(uint64_t *seed)
 {
-    return bytes[0] == value && memcmp(bytes, bytes + 1, SIZE - 1) == 0;
+    *seed = *seed * UINT64_C(6364136223846793005) + 1;
+    return *seed ^ *seed >> 33;
+}
+
+size_t random_below(uint64_t *seed, size_t limit)
+{
+    return (next_random(seed) >> 8) % limit;
+}
+
+void fill_randomly(unsigned char *bytes, size_t size, uint64_t *seed)
+{
+    for (size_t i = 0; i + 8 <= size; i += 8)
+        memcpy(bytes + i, &(uint64_t){next_random(seed)}, 8);
+}
+
+unsigned long long hash_of(const unsigned char *bytes, size_t size)
+{
+    uint64_t hash = 0;
+    for (uint64_t i = 0, word = 0; i + 8 <= size; i += 8) {
+        memcpy(&word, bytes + i, 8);
+        hash = (hash ^ hash >> 29 ^ word) * UINT64_C(6364136223846793005);
+    }
+    return hash;
+}
+
+bool is_all(const unsigned char *bytes, unsigned char value, size_t size)
+{
+    return bytes[0] == value && memcmp(bytes, bytes + 1, size - 1) == 0;
+}
+
+static struct box_place choose_place(uint64_t *seed, const size_t extent[3], bool has_depth)
+{
+    if (random_below(seed, 3) == 0)
+        return (struct box_place){.pitch = extent[0], .rows = extent[1]};
+    struct box_place place = {.origin = {random_below(seed, extent[0] / 8),
+                                         random_below(seed, extent[1] / 8 + 1),
+                                         has_depth ? random_below(seed, 2) : 0}};
+    place.pitch = place.origin[0] + extent[0] + random_below(seed, extent[0] / 8);
+    place.rows = place.origin[1] + extent[1] + random_below(seed, extent[1] / 8 + 1);
+    return place;
+}
+
+random_box choose_box(uint64_t *seed, size_t room, bool has_depth)
+{
+    size_t depth = has_depth ? 1 + random_below(seed, 3) : 1;
+    size_t slice = room / 2 / (depth + has_depth); /* margins add less than that again */
+    size_t width = random_below(seed, 4) ? 512 + random_below(seed, 20000) : 64;
+    random_box box = {.extent = {width, slice / width, depth}};
+    box.host = choose_place(seed, box.extent, has_depth);
+    box.device = choose_place(seed, box.extent, has_depth);
+    return box;
+}
+
+void run_threads(void *(*work)(void *), void *elements, size_t count, size_t element_size)
+{
+    pthread_t threads[8];
+    for (size_t i = 0; i < count; i++)
+        EXPECT(pthread_create(&threads[i], NULL, work, (char *)elements + i * element_size) == 0);
+    for (size_t i = 0; i < count; i++)
+        pthread_join(threads[i], NULL);
+}
+
+size_t gpuferry_threads(void)
+{
+    glob_t names;
+    size_t count = 0;
+    EXPECT(glob("/proc/self/task/*/comm", 0, NULL, &names) == 0);
+    for (size_t i = 0; i < names.gl_pathc; i++) {
+        char name[32] = "";
+        FILE *file = fopen(names.gl_pathv[i], "r");
+        count += file && fgets(name, sizeof name, file) && strncmp(name, "ferry-", 6) == 0;
+        if (file)
+            fclose(file);
+    }
+    globfree(&names);
+    return count;
 }
 
 int main(int argc, char **argv)
 {
-    /* The next definition after this program's is the preloaded one, if there is one. */
-    EXPECT((uintptr_t)dlsym(RTLD_NEXT, "cuMemcpyAsync") == (uintptr_t)cuMemcpyAsync);
-    if (argc > 1 && strcmp(argv[1], "looked-up") == 0)
-        look_up();
-    static unsigned char host[SIZE];
-    CUcontext context = NULL;
-    CUstream stream = NULL;
-    CUdeviceptr device = 0;
-    void *pinned = NULL;
-    CU(cuInit(0));
-    CU(cuDevicePrimaryCtxRetain(&context, 0));
-    CU(cuCtxPushCurrent_v2(context));
-    CU(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
-    CU(cuMemAlloc_v2(&device, SIZE));
-    CU(cuMemHostAlloc(&pinned, SIZE, 0));
-
-    CU(cuMemsetD8Async(device, 1, SIZE, stream));
-    CU(download(host, device, SIZE, stream));
-    EXPECT(is_all(host, 1));
-
-    /* The source is reused at once, and the upload comes out on top of the work before it. */
-    CU(cuMemsetD8Async(device, 2, SIZE, stream));
-    CU(copy(device, (uintptr_t)memset(host, 3, SIZE), SIZE, stream));
-    CU(copy((uintptr_t)memset(host, 4, SIZE), device, SIZE, stream));
-    EXPECT(is_all(host, 3));
-
-    CU(upload(device, memset(host, 5, SIZE), SIZE));
-    CU(download(pinned, device, SIZE, NULL));
-    CU(cuStreamSynchronize(NULL));
-    EXPECT(is_all(pinned, 5));
-    CU(upload(device, memset(pinned, 6, SIZE), SIZE));
-    CU(download(host, device, SIZE, NULL));
-    EXPECT(is_all(host, 6));
-    CU(upload(device, host, 100));
-
-    EXPECT(download(memset(host, 7, SIZE), device + (SIZE >> 1), SIZE, stream) ==
-           CUDA_ERROR_INVALID_VALUE);
-    EXPECT(is_all(host, 7));
+    EXPECT(argc >= 3);
+    if (strcmp(argv[1], "looked-up") == 0)
+        look_up_functions();
+    const scenario *chosen = scenarios;
+    while (chosen->name && strcmp(chosen->name, argv[2]) != 0)
+        chosen++;
+    EXPECT(chosen->name);
+    chosen->run(argc > 3 ? strtoull(argv[3], NULL, 10) : 0,
+                argc > 4 ? strtoull(argv[4], NULL, 10) : 0);
     return EXIT_SUCCESS;
 }

@@ -1,103 +1,176 @@
-"""`gpuferry run`, on whichever CUDA driver the loader finds. Arguments: the command, program.c."""
+"""`gpuferry run` on whichever CUDA driver the loader finds."""
 
 import ctypes
 import json
 import os
-import shutil
-import signal
 import subprocess
-import sys
 import tempfile
+import time
 import unittest
-from pathlib import Path
 
-COMMAND, PROGRAM = sys.argv[1:]
-SIZE = (9 << 20) + 5
+from launcher import (
+    BUILT,
+    COMMAND,
+    MIB,
+    ON_GPU,
+    LauncherTest,
+    copies,
+    execute,
+    main,
+    run,
+    skip_or_fail,
+)
+
+PROGRAM = BUILT / "cuda_program"
+SIZE = 9 * MIB + 5
+FLAT = {"downloads": 3, "uploads": 2, "pinned": 2, "small": 1}
+
+on_the_standin = unittest.skipIf(ON_GPU, "it needs the stand-in driver")
+on_several_cpus = unittest.skipIf(len(os.sched_getaffinity(0)) < 2, "it needs two CPUs")
 
 
-def run(*arguments, command=COMMAND, **options):
-    return subprocess.run(
-        [command, "run", *arguments], capture_output=True, text=True, timeout=120, **options
-    )
+def scenario(*words):
+    return PROGRAM, "linked", *words
 
 
-class Run(unittest.TestCase):
-    def report(self, *arguments, **options):
-        with tempfile.NamedTemporaryFile() as file:
-            result = run("--report", file.name, *arguments, **options)
-            self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
-            return json.load(file), result
-
-    def counts(self, report):
-        return [report[kind]["copies"] for kind in ("downloads", "uploads", "other", "small")]
+class TakingOver(LauncherTest):
+    def test_random_programs_give_the_same_bytes_and_codes(self):
+        self.check_random_programs(PROGRAM)
 
     def test_copies_are_taken_over_however_the_program_finds_them(self):
         for way in "linked", "looked-up":
-            report, result = self.report(
-                "--", PROGRAM, way, env={**os.environ, "GPUFERRY_LOG": "debug"}
-            )
-            self.assertEqual(self.counts(report), [3, 2, 2, 1])  # and none of gpuferry's own
+            words = "--always", "--", PROGRAM, way, "flat"
+            report, result = self.report(*words, env={"GPUFERRY_LOG": "debug"})
+            self.assertEqual(copies(report), FLAT)  # and none of gpuferry's own
             self.assertEqual(report["downloads"]["bytes"], 3 * SIZE)
-            self.assertEqual(result.stderr.count("is staged"), 5)
+            self.assertEqual(report["other"]["copies"], 2)
+            self.assertEqual(result.stderr.count("load of"), 5)
+        found = self.copies("--always", *scenario("downloads-by-symbol", 1, SIZE))
+        self.assertEqual(found, {"downloads": 1})
 
+    @on_several_cpus
     def test_report_only_counts_the_same_and_changes_nothing(self):
-        report, result = self.report(
-            "--report-only", PROGRAM, env={**os.environ, "GPUFERRY_LOG": "debug"}
-        )
-        self.assertEqual(self.counts(report), [3, 2, 2, 1])
-        self.assertFalse(report["taken_over"])
+        words = "--report-only", *scenario("flat")
+        report, result = self.report(*words, env={"GPUFERRY_LOG": "debug"})
+        self.assertEqual(copies(report), FLAT)
+        self.assertEqual((report["taken_over"], report["saved_seconds"]), (False, 0))
         self.assertEqual(result.stderr, "")
 
-    def test_when_gpuferry_cannot_start_the_driver_copies(self):
-        report, _ = self.report(PROGRAM, env={**os.environ, "GPUFERRY_THREADS": "many"})
-        self.assertEqual(self.counts(report), [0, 0, 7, 1])
+    def test_when_gpuferry_cannot_start_the_driver_copies_and_the_report_says_why(self):
+        report, _ = self.report("--always", *scenario("flat"), env={"GPUFERRY_THREADS": "many"})
+        self.assertEqual(copies(report), {"failed": 5, "pinned": 2, "small": 1})
+        self.assertIn('GPUFERRY_THREADS is "many"', report["reasons"]["failed"]["advice"])
 
     def test_every_process_under_it_is_counted_with_the_least_size_given(self):
-        report, _ = self.report("--min-size", "10 MB", "sh", "-c", '"$0" && "$0"', PROGRAM)
-        self.assertEqual(self.counts(report), [0, 0, 0, 16])
+        script = "sh", "-c", '"$@" && "$@"', "sh"
+        self.assertEqual(
+            self.copies("--min-size", "10 MB", *script, *scenario("flat")), {"small": 16}
+        )
+
+    def test_the_least_size_has_no_floor(self):
+        found = self.copies("--always", "--min-size=1", *scenario("round-trips", 1, 1))
+        self.assertEqual(found, {"downloads": 1, "uploads": 1})
+
+    def test_a_context_that_ends_leaves_no_threads(self):
+        for way in "linked", "looked-up":
+            found = self.copies("--always", PROGRAM, way, "contexts")
+            self.assertEqual(found, {"downloads": 3, "uploads": 3})
+
+    def test_forked_children(self):
+        self.assertEqual(
+            self.copies("--always", *scenario("forks")), {"downloads": 3, "uploads": 3}
+        )
+
+    def test_an_upload_that_the_driver_would_not_block_in_does_not_hang(self):
+        size = 4096 if ON_GPU else SIZE
+        words = "--always", "--min-size=1", *scenario("gated", 3, size)
+        found = self.copies(*words, env={"STANDIN_HABIT": "buffers-uploads"})
+        self.assertEqual(found, {"downloads": 3, "driver_asynchronous": 3})
+
+    @on_the_standin
+    def test_batches_of_boxes_are_counted(self):
+        report, _ = self.report("--always", PROGRAM, "looked-up", "boxes")
+        self.assertEqual(report["reasons"]["unusual"]["bytes"], 5 * MIB)
 
     def test_a_program_that_uses_gpuferry_itself_is_left_alone(self):
-        bench = [
-            "bench",
-            "--device=cuda",
-            "--sizes=8M",
-            "--quick",
-            "--methods=gpuferry",
-            "--cases=download",
-        ]
-        report, _ = self.report(COMMAND, *bench, env={**os.environ, "GPUFERRY_ROUTE": "driver"})
+        bench = "bench --device=cuda --sizes=8M --quick --methods=gpuferry --cases=download".split()
+        report, _ = self.report("--always", COMMAND, *bench, env={"GPUFERRY_ROUTE": "driver"})
         self.assertEqual(report["downloads"]["copies"], 0)
 
-    def test_it_works_from_a_folder_with_a_space(self):
-        with tempfile.TemporaryDirectory(suffix=" a:b") as folder:
-            for name in "gpuferry", "libgpuferry.so.0", "libgpuferry-preload.so":
-                shutil.copy(Path(COMMAND).with_name(name), folder)
-            result = run(PROGRAM, command=Path(folder, "gpuferry"))
-        self.assertRegex(result.stderr, r"large pageable downloads +3 +27 MiB .* by gpuferry")
+    def test_another_interposer_sees_what_it_sees_alone(self):
+        other = BUILT / "libcuda_interposer.so"
+        behind = "sh", "-c", 'LD_PRELOAD="$LD_PRELOAD $0" exec "$@"', other
+        for name in "downloads", "downloads-by-symbol":
+            words = scenario(name, 1, SIZE)
+            report, result = self.report("--always", *behind, *words)
+            self.assertEqual((result.stdout, copies(report)), (f"saw {SIZE}\n", {"intercepted": 1}))
+            report, result = self.report("--always", *words, env={"LD_PRELOAD": str(other)})
+            self.assertEqual(result.stdout, f"saw {SIZE}\n")
+            if name == "downloads":
+                self.assertEqual(copies(report), {"downloads": 1})
 
-    def test_arguments_input_and_exit_status_pass_through(self):
-        script = 'cat; printf "[%s]" "$@"; exit 7'
-        result = run("sh", "-c", script, "sh", "a b", "--help", "", "$HOME", input="in")
-        self.assertEqual((result.returncode, result.stdout), (7, "in[a b][--help][][$HOME]"))
-        self.assertIn("no CUDA copy", result.stderr)
-        self.assertEqual(run("sh", "-c", "kill -SEGV $$").returncode, -signal.SIGSEGV)
-        self.assertEqual(run("no such program").returncode, 127)
-        self.assertIn("no program was named", run().stderr)
+    def test_the_file_is_kept_up_to_date_while_the_program_runs(self):
+        with tempfile.NamedTemporaryFile() as file:
+            script = "sh", "-c", '"$@"; echo; read line', "sh", *scenario("flat")
+            words = COMMAND, "run", "--always", "--report", file.name, *script
+            with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+                process.stdout.readline()
+                deadline = time.monotonic() + 30
+                while copies(report := json.loads(execute("cat", file.name).stdout)) != FLAT:
+                    self.assertLess(time.monotonic(), deadline)
+                    time.sleep(0.1)
+                self.assertFalse(report["final"])
+                process.communicate(b"\n")
+            self.assertTrue(json.load(file)["final"])
 
-    def test_signals_reach_the_program(self):
-        script = 'trap "exit 9" TERM; echo; while :; do sleep 0.05; done'
-        with subprocess.Popen(
-            [COMMAND, "run", "sh", "-c", script], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-        ) as process:
-            process.stdout.readline()
-            process.terminate()
-            self.assertEqual(process.wait(timeout=30), 9)
+
+class SteppingAside(LauncherTest):
+    """The stand-in is made a hundred times slower one way or the other, so no timing is close."""
+
+    @on_several_cpus
+    def test_a_program_that_copies_little_starts_nothing(self):
+        report, result = self.report(*scenario("round-trips", 3, SIZE))
+        self.assertEqual((copies(report), result.stdout), ({"before_start": 6}, "0 threads\n"))
+
+    def test_one_cpu(self):
+        one = "taskset", "-c", min(os.sched_getaffinity(0))
+        result = execute(*one, COMMAND, "run", *scenario("round-trips", 5, SIZE))
+        self.assertEqual(result.stdout, "0 threads\n")
+        self.assertRegex(
+            result.stderr, r"on one CPU +10 +90 MiB .* by the driver\n +gpuferry gains"
+        )
+
+    @on_the_standin
+    def test_unified_memory(self):
+        found = self.copies(*scenario("round-trips", 5, SIZE), env={"STANDIN_HABIT": "integrated"})
+        self.assertEqual(found, {"unified_memory": 10})
+
+    @on_the_standin
+    def test_an_old_driver_is_counted_and_named(self):
+        env = {"LD_LIBRARY_PATH": str(BUILT / "preload/old")}
+        report, _ = self.report(*scenario("flat"), env=env)
+        self.assertEqual(copies(report), {"old_driver": 7, "small": 1})
+        self.assertIn("525", report["reasons"]["old_driver"]["advice"])
+
+    @on_the_standin
+    @on_several_cpus
+    def test_where_gpuferry_loses_it_is_tried_once(self):
+        words = scenario("downloads", 20, SIZE)
+        report, _ = self.report(*words, env={"STANDIN_HABIT": "slow-pinned"})
+        self.assertEqual(copies(report), {"before_start": 7, "downloads": 1, "driver_as_fast": 12})
+        self.assertLess(report["saved_seconds"], 0)
+
+    @on_the_standin
+    def test_the_report_gives_the_time_that_was_saved(self):
+        words = "--always", *scenario("downloads", 4, SIZE)
+        result = run(*words, env={"STANDIN_HABIT": "slow-pageable"})
+        self.assertRegex(result.stderr, r"large pageable downloads +4 +36 MiB .* by gpuferry")
+        self.assertRegex(result.stderr, r"taking over saved about \d")
 
 
 try:
     if ctypes.CDLL("libcuda.so.1").cuInit(0):
         raise OSError("CUDA has no device")
 except OSError as error:
-    print(error)
-    sys.exit(1 if "REQUIRE_RIG" in os.environ else 77)
-unittest.main(argv=sys.argv[:1])
+    skip_or_fail(error)
+main()
