@@ -14,7 +14,7 @@ static const struct {
     {"bench", bench_command, "measure transfers beside the driver's own"},
     {"overlap", overlap_command, "tell whether copies run beside kernels"},
     {"stream", stream_command, "feed a file or a generator to the device through a small window"},
-    {"run", run_command, "run a program with its large pageable CUDA copies taken over"},
+    {"run", run_command, "run a program with its large pageable copies taken over"},
 };
 
 static void print_usage(FILE *stream)

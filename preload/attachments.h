@@ -24,7 +24,8 @@ typedef struct context_key {
 
 /* What is known of the driver's asynchronous calls in one direction. */
 typedef struct blocking_habit {
-    atomic_bool returns_early;   /* before the copy is made, so that taking over would block more */
+    /* The largest that returned before its copy was made. Taking over would block for longer. */
+    atomic_size_t returned_early;
     atomic_uint waits_for_queue; /* the times that it was seen to wait for earlier work */
 } blocking_habit;
 

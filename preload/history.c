@@ -14,7 +14,10 @@
 int64_t history_driver_time(const history *past, size_t bytes)
 {
     /* Noise only ever makes a sample slower. */
-    return (int64_t)(MIN(past->driver_costs[0], past->driver_costs[1]) * (double)bytes);
+    double least = past->driver_costs[0];
+    for (size_t i = 1; i < MIN(past->samples, COUNT(past->driver_costs)); i++)
+        least = MIN(least, past->driver_costs[i]);
+    return (int64_t)(least * (double)bytes);
 }
 
 choice history_choose(history *past, size_t bytes, bool always)
@@ -31,10 +34,8 @@ choice history_choose(history *past, size_t bytes, bool always)
 
 void history_add_sample(history *past, size_t bytes, int64_t time)
 {
-    double cost = (double)time / (double)bytes;
-    bool is_first = past->samples++ == 0;
-    past->driver_costs[1] = is_first ? cost : past->driver_costs[0];
-    past->driver_costs[0] = cost;
+    bool is_first = past->samples == 0;
+    past->driver_costs[past->samples++ % COUNT(past->driver_costs)] = (double)time / (double)bytes;
     past->until_sample =
         (double)history_driver_time(past, bytes) * (is_first ? FIRST_INTERVAL : LATER_INTERVAL);
     if (is_first)

@@ -13,8 +13,8 @@
 #include <stdint.h>
 
 typedef struct history {
-    double driver_costs[2]; /* the latest two, for each byte */
-    unsigned samples;
+    double driver_costs[4]; /* the latest, for each byte */
+    size_t samples;
     double until_sample; /* the driver's time for the copies before it is timed again */
     double balance;
 } history;

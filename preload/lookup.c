@@ -192,11 +192,19 @@ static hook *hook_named(const char *name)
     return *hooked;
 }
 
+/* Anything else of that name is a wrapper, which will reach a hook in turn, or not a function. */
+static bool leads_to_driver(void *found)
+{
+    Dl_info home;
+    return next_dlsym() != genuine_dlsym() ||
+           (dladdr(found, &home) && names_a_driver(home.dli_fname));
+}
+
 static void *find_hooked(void *library, hook *hooked, const void *caller)
 {
     void *found = next_dlsym()(library, hooked->symbol);
     if ((any_function)(uintptr_t)found != hooked->entry_points[0])
-        return found && library != RTLD_DEFAULT ? entry_point_for(hooked, found) : found;
+        return found && leads_to_driver(found) ? entry_point_for(hooked, found) : found;
     /* A program that asks whether a driver is loaded must not take our symbol for the driver's. */
     if (library == RTLD_DEFAULT ? definition_for(caller, hooked) : next_definition(hooked->symbol))
         return found;

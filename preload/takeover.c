@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #define FIRST_PART (4 * KIB)
-#define SAMPLE (4 * MIB)
+/* A sample grows with its copy, or a slow wake-up would be multiplied too often. */
+#define LEAST_SAMPLE (4 * MIB)
+#define SAMPLES_IN_A_COPY 64
 /* Attaching pins about this much, which takes longer than the driver does to copy less. */
 #define WORTH_ATTACHING (64 * MIB)
 
@@ -39,6 +41,12 @@ static outcome leave(attempt *run, outcome reason)
 {
     run->code = run->call->steps->pass_on(run->call);
     return reason;
+}
+
+/* A driver may have room to buffer some sizes, and block in larger ones. */
+static bool driver_returns_early(const attempt *run)
+{
+    return run->call->is_asynchronous && run->call->bytes / 2 < run->habit->returned_early;
 }
 
 /* Page faults slow both ways of copying, but not alike. */
@@ -84,7 +92,7 @@ static outcome screen(const attempt *run)
         return verdict;
     if (settings()->mode == MODE_REPORT_ONLY)
         return OUTCOME_DOWNLOAD;
-    if (run->call->is_asynchronous && run->habit->returns_early)
+    if (driver_returns_early(run))
         return OUTCOME_DRIVER_RETURNS_EARLY;
     bool is_enough = (attached->bytes_so_far += run->call->bytes) >= WORTH_ATTACHING;
     return is_enough || run->always ? OUTCOME_DOWNLOAD : OUTCOME_TOO_LITTLE;
@@ -118,10 +126,10 @@ static outcome leave_behind_earlier_work(attempt *run)
 {
     leave(run, OUTCOME_BUSY);
     if (run->code == 0 && run->call->steps->poll_part(run->call) == PROGRESS_PENDING)
-        run->habit->returns_early = true;
+        run->habit->returned_early = run->call->bytes;
     else
         run->habit->waits_for_queue++;
-    return run->habit->returns_early ? OUTCOME_DRIVER_RETURNS_EARLY : OUTCOME_BUSY;
+    return driver_returns_early(run) ? OUTCOME_DRIVER_RETURNS_EARLY : OUTCOME_BUSY;
 }
 
 typedef struct sample {
@@ -132,7 +140,9 @@ typedef struct sample {
 
 static sample take_sample(copy *call)
 {
-    sample taken = {.bytes = call->bytes < 2 * SAMPLE ? call->bytes : SAMPLE};
+    sample taken = {.bytes = call->bytes};
+    if (call->bytes >= 2 * LEAST_SAMPLE)
+        taken.bytes = MAX(call->bytes / SAMPLES_IN_A_COPY, LEAST_SAMPLE);
     int64_t start = now();
     if (call->steps->start_part(call, &taken.bytes) != 0)
         return (sample){0};
@@ -160,7 +170,7 @@ static size_t time_driver(attempt *run)
     /* Twice, since this thread may just have lost its core while it waited. */
     if (call->is_asynchronous && !run->always && returned_early(taken) &&
         returned_early(take_sample(call)))
-        run->habit->returns_early = true;
+        run->habit->returned_early = run->call->bytes;
     pthread_mutex_lock(&run->attached->lock);
     history_add_sample(run->past, taken.bytes, taken.in_call);
     pthread_mutex_unlock(&run->attached->lock);
@@ -214,7 +224,7 @@ static outcome take_over(attempt *run, bool samples)
     call->landed_at = now();
     if (samples && time_driver(run) == call->bytes && !run->always)
         return OUTCOME_TIMED;
-    if (call->is_asynchronous && run->habit->returns_early)
+    if (driver_returns_early(run))
         return leave(run, OUTCOME_DRIVER_RETURNS_EARLY);
     ferry_context *context = context_for(run);
     if (!context)

@@ -19,7 +19,8 @@ static const struct reason {
                         "through pinned memory spends the time in its own memcpy(), out of reach; "
                         "have it call gpuferry."},
     [OUTCOME_NOT_PAGEABLE] = {"not_host_and_device", "not host and device",
-                              "Both ends are on one side of the link, or one is managed memory."},
+                              "Both ends are on one side of the link, or one is managed memory or "
+                              "a CL_MEM_USE_HOST_PTR buffer."},
     [OUTCOME_CAPTURED] = {"captured", "in a graph", "The stream was being captured."},
     [OUTCOME_UNUSUAL] = {"unusual", "other kinds",
                          "Arrays, another context's memory, mixed batches and batches of boxes are "

@@ -188,7 +188,7 @@ static outcome examine(copy *base)
         !READ_INFO(MemObject, given->buffer, CL_MEM_FLAGS, &flags) ||
         !READ_INFO(MemObject, given->buffer, CL_MEM_SIZE, &size) || !measure(call, size))
         return OUTCOME_UNUSUAL;
-    if (flags & (CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR))
+    if (flags & CL_MEM_USE_HOST_PTR) /* which may be this very memory */
         return OUTCOME_NOT_PAGEABLE;
     if (opencl_is_driver_memory(call->host))
         return OUTCOME_PINNED;
@@ -210,6 +210,7 @@ static bool is_unified(copy *base)
 /* By a queue of its own, so that gpuferry keeps none of the program's alive. */
 static ferry_status attach(copy *base, ferry_context **context)
 {
+    opencl_drop_idle_contexts();
     cl_command_queue queue =
         cl.CreateCommandQueue(base->key.handle, ((opencl_copy *)base)->device, 0, NULL);
     if (!queue) {

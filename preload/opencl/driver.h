@@ -46,6 +46,9 @@ void opencl_note_context_release(cl_context context);
 void opencl_note_queue_release(cl_command_queue queue);
 void opencl_note_queue_use(cl_command_queue queue, cl_context context);
 
+/* Lets go of contexts that have no such queue left. Caches of kernels keep them for good. */
+void opencl_drop_idle_contexts(void);
+
 /* Host memory that the driver has handed out, which is how OpenCL pins. */
 void opencl_note_driver_memory(const void *start, size_t size);
 void opencl_forget_driver_memory(const void *start);

@@ -122,6 +122,22 @@ void opencl_note_queue_use(cl_command_queue queue, cl_context context)
     pthread_mutex_unlock(&lock);
 }
 
+/* This takes our lock inside that of the attachments, and nothing does the reverse. */
+static bool is_idle(const context_key *key, void *unused)
+{
+    (void)unused;
+    pthread_mutex_lock(&lock);
+    const record *known = find(&objects, key->handle);
+    bool has_queues = known && known->queues > 0;
+    pthread_mutex_unlock(&lock);
+    return !has_queues;
+}
+
+void opencl_drop_idle_contexts(void)
+{
+    attachments_drop(API_OPENCL, is_idle, NULL);
+}
+
 static struct range *range_with(const void *address)
 {
     for (size_t i = 0; i < MIN(ranges_noted, COUNT(driver_memory)); i++) {

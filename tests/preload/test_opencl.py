@@ -54,6 +54,12 @@ class OpenCL(LauncherTest):
         found = self.copies("--always", *scenario("contexts"))
         self.assertEqual(found, {"downloads": 3, "uploads": 3})
 
+    def test_contexts_that_are_kept_without_a_queue_do_not_pile_up(self):
+        report, result = self.report("--always", *scenario("kept-contexts", 4))
+        self.assertEqual(copies(report), {"downloads": 4, "uploads": 4})
+        threads = [int(word) for word in result.stdout.split()]
+        self.assertLessEqual(min(threads[2:]), threads[0])
+
     @on_software
     def test_unified_memory_is_left_to_the_driver(self):
         self.assertEqual(self.copies(*scenario("reads", 3, 1)), {"unified_memory": 10})

@@ -88,12 +88,17 @@ class TakingOver(LauncherTest):
         self.assertEqual(found, {"downloads": 3, "driver_asynchronous": 3})
 
     @on_the_standin
+    def test_no_shape_makes_gpuferry_wait_for_the_device(self):
+        found = self.copies("--always", "--min-size=1", *scenario("shapes", 150))
+        self.assertEqual(set(found), {"downloads", "small_pieces"})
+
+    @on_the_standin
     def test_batches_of_boxes_are_counted(self):
         report, _ = self.report("--always", PROGRAM, "looked-up", "boxes")
         self.assertEqual(report["reasons"]["unusual"]["bytes"], 5 * MIB)
 
     def test_a_program_that_uses_gpuferry_itself_is_left_alone(self):
-        bench = "bench --device=cuda --sizes=8M --quick --methods=gpuferry --cases=download".split()
+        bench = "bench --device=cuda --sizes=8M --rounds=1 --quick --methods=gpuferry --cases=download".split()
         report, _ = self.report("--always", COMMAND, *bench, env={"GPUFERRY_ROUTE": "driver"})
         self.assertEqual(report["downloads"]["copies"], 0)
 

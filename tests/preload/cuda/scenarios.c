@@ -1,6 +1,7 @@
 /* Short CUDA programs that check their own results. */
 #include "cuda/calls.h"
 #include "program.h"
+#include "standin/cuda/control.h"
 
 #include <dlfcn.h>
 #include <stdatomic.h>
@@ -199,7 +200,32 @@ static void boxes(size_t first, size_t second)
     EXPECT(is_all(host, 8, 100));
 }
 
-const scenario scenarios[] = {{"flat", flat},
+/* Loading a kernel would wait for the device, where one may be waiting for the copy. */
+static void shapes(size_t count, size_t second)
+{
+    (void)second;
+    uint64_t seed = 1;
+    start();
+    for (size_t i = 0; i < count; i++) {
+        random_box box = choose_box(&seed, 2 * MIB, i % 2);
+        CU(cu.Memcpy3D_v2(&(CUDA_MEMCPY3D){.srcMemoryType = CU_MEMORYTYPE_DEVICE,
+                                           .srcDevice = device,
+                                           .srcPitch = box.device.pitch,
+                                           .srcHeight = box.device.rows,
+                                           .dstMemoryType = CU_MEMORYTYPE_HOST,
+                                           .dstHost = host,
+                                           .dstPitch = box.host.pitch,
+                                           .dstHeight = box.host.rows,
+                                           .WidthInBytes = box.extent[0],
+                                           .Height = box.extent[1],
+                                           .Depth = box.extent[2]}));
+    }
+    const cuda_standin_control *standin = dlsym(RTLD_DEFAULT, "cuda_standin");
+    EXPECT(standin->device_waits() == 0);
+}
+
+const scenario scenarios[] = {{"shapes", shapes},
+                              {"flat", flat},
                               {"round-trips", round_trips},
                               {"downloads", downloads},
                               {"downloads-by-symbol", downloads_by_symbol},

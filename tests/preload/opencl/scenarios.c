@@ -199,7 +199,21 @@ static void contexts(size_t first, size_t second)
     await_no_threads();
 }
 
-const scenario scenarios[] = {{"flat", flat},
+/* Prints the threads after each of some contexts that a cache would keep. */
+static void kept_contexts(size_t count, size_t second)
+{
+    (void)second;
+    for (size_t i = 0; i < count; i++) {
+        start(false);
+        buffer = create_buffer(context, CL_MEM_ALLOC_HOST_PTR, SIZE);
+        round_trip(host, 1, SIZE);
+        CL(cl.ReleaseCommandQueue(queue));
+        printf("%zu\n", gpuferry_threads());
+    }
+}
+
+const scenario scenarios[] = {{"kept-contexts", kept_contexts},
+                              {"flat", flat},
                               {"reads", reads},
                               {"profile", profile},
                               {"gated", gated},
