@@ -41,6 +41,7 @@ typedef struct attachment {
     blocking_habit habits[2]; /* by upload */
 
     pthread_mutex_t lock;
+    bool has_copied[2];                       /* by upload */
     history histories[2][2][2][SIZE_CLASSES]; /* by upload, flat, untouched pages and size */
 } attachment;
 

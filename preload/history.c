@@ -7,9 +7,11 @@
 #define REPAYMENT 0.02
 /* Savings cover a stall now and then, but must not hide for long that the host has got busy. */
 #define MOST_CREDIT (20.0 * MILLISECOND)
-/* The driver's time between samples, in samples. The first ran cold, so the second follows soon. */
-#define FIRST_INTERVAL 8
-#define LATER_INTERVAL 400
+/* So that noise in the first few copies does not decide. */
+#define MOST_FIRST_CREDIT (1.0 * MILLISECOND)
+
+/* The driver's time between samples, in samples. The first ones ran cold, so more follow soon. */
+static const double intervals[] = {0, 8, 64, 400};
 
 int64_t history_driver_time(const history *past, size_t bytes)
 {
@@ -34,17 +36,24 @@ choice history_choose(history *past, size_t bytes, bool always)
 
 void history_add_sample(history *past, size_t bytes, int64_t time)
 {
-    bool is_first = past->samples == 0;
-    past->driver_costs[past->samples++ % COUNT(past->driver_costs)] = (double)time / (double)bytes;
-    past->until_sample =
-        (double)history_driver_time(past, bytes) * (is_first ? FIRST_INTERVAL : LATER_INTERVAL);
-    if (is_first)
-        past->balance = MILLISECOND; /* gpuferry's first copy runs cold too */
+    double before = (double)history_driver_time(past, bytes);
+    past->driver_costs[past->samples % COUNT(past->driver_costs)] = (double)time / (double)bytes;
+    double interval = intervals[MIN(past->samples, COUNT(intervals) - 1)];
+    past->samples++;
+    double after = (double)history_driver_time(past, bytes);
+    past->until_sample = after * interval;
+    double first_credit = MIN(after, MOST_FIRST_CREDIT);
+    if (past->samples == 1)
+        past->balance = first_credit;
+    else if (after < (1 - 2 * LEAST_GAIN) * before) /* the savings so far were not real */
+        past->balance = MIN(past->balance, first_credit);
 }
 
-void history_add_copy(history *past, size_t bytes, int64_t time)
+void history_add_copy(history *past, size_t bytes, int64_t time, bool cold)
 {
     double expected = (double)history_driver_time(past, bytes);
-    double balance = past->balance + (1 - LEAST_GAIN) * expected - (double)time;
-    past->balance = MIN(balance, MAX(MOST_CREDIT, expected / 2));
+    double gain = (1 - LEAST_GAIN) * expected - (double)time;
+    if (cold && gain < 0)
+        gain = MIN(gain + MOST_CREDIT, 0);
+    past->balance = MIN(past->balance + gain, MAX(MOST_CREDIT, expected / 2));
 }

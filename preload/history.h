@@ -30,8 +30,9 @@ choice history_choose(history *past, size_t bytes, bool always);
 
 void history_add_sample(history *past, size_t bytes, int64_t time);
 
-/* Notes a copy that gpuferry made. */
-void history_add_copy(history *past, size_t bytes, int64_t time);
+/* Notes a copy that gpuferry made. A `cold` one was its first that way, in which the driver may
+ * have set up queues. */
+void history_add_copy(history *past, size_t bytes, int64_t time, bool cold);
 
 /* What the driver would take. */
 int64_t history_driver_time(const history *past, size_t bytes);

@@ -236,7 +236,9 @@ static outcome take_over(attempt *run, bool samples)
 
     pthread_mutex_lock(&run->attached->lock);
     int64_t expected = history_driver_time(run->past, call->bytes);
-    history_add_copy(run->past, call->bytes, copied ? time : time + expected);
+    history_add_copy(run->past, call->bytes, copied ? time : time + expected,
+                     !run->attached->has_copied[call->is_upload]);
+    run->attached->has_copied[call->is_upload] = true;
     pthread_mutex_unlock(&run->attached->lock);
     run->overhead += copied ? time - expected : time;
     return copied ? direction_of(call) : leave(run, OUTCOME_FAILED);

@@ -1,5 +1,5 @@
 /* The part of CUDA's driver API that the launcher needs beyond cuda_api.h.
- * tests/preload/toolkit/declarations.c holds it against NVIDIA's header. */
+ * tests/cuda/toolkit/launcher.c holds it against NVIDIA's header. */
 #ifndef PRELOAD_CUDA_DECLARATIONS_H
 #define PRELOAD_CUDA_DECLARATIONS_H
 

@@ -22,7 +22,7 @@ static double run(history *past, host costs, size_t copies)
             time += costs.driver * SAMPLE;
         }
         if (chosen != CHOICE_DRIVER)
-            history_add_copy(past, SIZE, (int64_t)(costs.gpuferry * SIZE));
+            history_add_copy(past, SIZE, (int64_t)(costs.gpuferry * SIZE), false);
         time += (chosen == CHOICE_DRIVER ? costs.driver : costs.gpuferry) * SIZE;
     }
     return costs.driver * SIZE * (double)copies / time;
@@ -65,11 +65,22 @@ TEST(one_stall_among_gains_changes_nothing)
     assert_true(run(&past, (host){0.1, 0.02}, 10) > 4.5);
 }
 
+TEST(a_cold_first_copy_is_forgiven_unless_it_is_very_slow)
+{
+    for (int64_t milliseconds = 10; milliseconds <= 100; milliseconds *= 10) {
+        history past = {0};
+        history_add_sample(&past, SAMPLE, SAMPLE / 10);
+        history_add_copy(&past, SIZE, milliseconds * (int64_t)MILLISECOND, true);
+        assert_int_equal(history_choose(&past, SIZE, false) == CHOICE_DRIVER, milliseconds == 100);
+    }
+}
+
 TEST(a_slow_first_sample_does_not_flatter_gpuferry_for_long)
 {
     history past = {0};
     run(&past, (host){1, 0.15}, 1);
-    assert_true(run(&past, (host){0.1, 0.15}, 500) > 0.95);
+    run(&past, (host){0.1, 0.15}, 1);
+    assert_int_equal(history_choose(&past, SIZE, false), CHOICE_DRIVER);
 }
 
 int main(void)

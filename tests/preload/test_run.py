@@ -98,7 +98,8 @@ class TakingOver(LauncherTest):
         self.assertEqual(report["reasons"]["unusual"]["bytes"], 5 * MIB)
 
     def test_a_program_that_uses_gpuferry_itself_is_left_alone(self):
-        bench = "bench --device=cuda --sizes=8M --rounds=1 --quick --methods=gpuferry --cases=download".split()
+        bench = "bench", "--device=cuda", "--sizes=8M", "--rounds=1", "--quick"
+        bench += "--methods=gpuferry", "--cases=download"
         report, _ = self.report("--always", COMMAND, *bench, env={"GPUFERRY_ROUTE": "driver"})
         self.assertEqual(report["downloads"]["copies"], 0)
 
