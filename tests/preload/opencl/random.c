@@ -99,8 +99,11 @@ static cl_int copy_rectangle(worker *self, const plan *how)
                         box.host.pitch * box.host.rows};
     if (box.host.pitch == box.extent[0] && box.host.rows == box.extent[1])
         pitches[2] = pitches[3] = 0; /* which mean the same */
-    if (how->flaw == FAULT_PAST_THE_END)
-        box.device.origin[2] = self->room / pitches[1] - box.extent[2] + 2;
+    if (how->flaw == FAULT_PAST_THE_END) { /* by the last row or two */
+        size_t rows = (box.extent[2] - 1) * box.device.rows + box.extent[1];
+        box.device.origin[1] = self->room / box.device.pitch + 2 - rows;
+        box.device.origin[2] = 0;
+    }
     if (how->upload)
         return cl.EnqueueWriteBufferRect(self->queue, how->buffer, how->blocking, box.device.origin,
                                          box.host.origin, box.extent, pitches[0], pitches[1],
