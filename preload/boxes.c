@@ -35,6 +35,15 @@ bool box_range(const ferry_strides *box, const box_side *side, size_t *start, si
     return add_offset(side, box->width, box->height - 1, box->depth - 1, end);
 }
 
+bool box_has_small_pieces(const ferry_strides *box)
+{
+    size_t slice = box->width * box->height;
+    bool has_row_gaps = box->height > 1 && box->buffer_row_pitch > box->width;
+    bool has_gaps = has_row_gaps || (box->depth > 1 && box->buffer_slice_pitch > slice);
+    return has_gaps &&
+           (box->width < LEAST_DEVICE_ROW || (box->depth > 1 && slice < LEAST_DEVICE_PIECE));
+}
+
 const void *box_host_middle(const ferry_strides *box, const void *host)
 {
     return (const char *)host + box->depth / 2 * box->host_slice_pitch +

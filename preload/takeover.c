@@ -94,7 +94,8 @@ static outcome screen(const attempt *run)
         return OUTCOME_DOWNLOAD;
     if (driver_returns_early(run))
         return OUTCOME_DRIVER_RETURNS_EARLY;
-    bool is_enough = (attached->bytes_so_far += run->call->bytes) >= WORTH_ATTACHING;
+    attached->bytes_so_far += run->call->bytes;
+    bool is_enough = attached->bytes_so_far >= WORTH_ATTACHING;
     return is_enough || run->always ? OUTCOME_DOWNLOAD : OUTCOME_TOO_LITTLE;
 }
 

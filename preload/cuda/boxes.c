@@ -104,15 +104,6 @@ static bool measure(const box_copy *call, const cuda_side *side, extent *found)
     return true;
 }
 
-static bool has_small_device_pieces(const ferry_strides *box)
-{
-    size_t slice = box->width * box->height;
-    bool has_row_gaps = box->height > 1 && box->buffer_row_pitch > box->width;
-    bool has_gaps = has_row_gaps || (box->depth > 1 && box->buffer_slice_pitch > slice);
-    return has_gaps &&
-           (box->width < LEAST_DEVICE_ROW || (box->depth > 1 && slice < LEAST_DEVICE_PIECE));
-}
-
 static outcome examine(copy *base)
 {
     box_copy *call = (box_copy *)base;
@@ -143,7 +134,7 @@ static outcome examine(copy *base)
     call->box.host_slice_pitch = host->layout.slice_pitch;
     base->is_flat = device->size == base->bytes && host->size == base->bytes;
     base->host_middle = box_host_middle(&call->box, call->host);
-    return has_small_device_pieces(&call->box) ? OUTCOME_SMALL_PIECES : result;
+    return box_has_small_pieces(&call->box) ? OUTCOME_SMALL_PIECES : result;
 }
 
 static ferry_status submit(copy *base, ferry_context *context, const ferry_copy_options *options,

@@ -27,15 +27,22 @@ static struct {
 static atomic_bool is_loaded;
 static atomic_bool is_too_old;
 
+static any_function find(void *driver, const char *name)
+{
+    any_function found = function_in(driver, name);
+    if (!found)
+        is_too_old = true;
+    return found;
+}
+
 /* Threads may do this side by side. A lock could deadlock with the dynamic linker's. */
 static bool load(void *driver)
 {
     if (is_loaded || is_too_old)
         return is_loaded;
-#define LOAD(name, suffix, parameters)                                                \
-    if (!(cu.name = (CUresult(*) parameters)function_in(driver, "cu" #name #suffix))) \
-        is_too_old = true;
-    FUNCTIONS(LOAD) /* NOLINT(bugprone-macro-parentheses): a type */
+#define LOAD(name, suffix, parameters) \
+    cu.name = (__typeof__(&*cu.name))find(driver, "cu" #name #suffix);
+    FUNCTIONS(LOAD)
     is_loaded = !is_too_old;
     return is_loaded;
 }

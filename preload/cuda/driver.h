@@ -41,11 +41,6 @@ outcome cuda_examine_ends(const cuda_copy *call, cuda_way declared, CUdeviceptr 
 
 bool cuda_place_holds(const cuda_place *place, CUdeviceptr address, size_t size);
 
-/* For smaller pieces of device memory gpuferry loads a kernel. That waits for the running ones,
- * one of which may be waiting for this very copy. */
-#define LEAST_DEVICE_ROW 512
-#define LEAST_DEVICE_PIECE (256 * KIB)
-
 /* Call it when the driver has been given a part. It passes `result` through. */
 int cuda_mark_part(cuda_copy *call, CUresult result);
 

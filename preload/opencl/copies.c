@@ -14,6 +14,7 @@
     X(GetMemObjectInfo)      \
     X(ReleaseCommandQueue)   \
     X(ReleaseEvent)          \
+    X(SetEventCallback)      \
     X(WaitForEvents)
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator */
@@ -49,8 +50,9 @@ static outcome load(void *loader)
         return OUTCOME_UNUSUAL;
     if (is_loaded)
         return OUTCOME_DOWNLOAD;
-#define LOAD(name)                                                            \
-    if (!(cl.name = (__typeof__(cl##name) *)function_in(loader, "cl" #name))) \
+#define LOAD(name)                                                     \
+    cl.name = (__typeof__(cl##name) *)function_in(loader, "cl" #name); \
+    if (!cl.name)                                                      \
         return OUTCOME_OLD_DRIVER;
     FUNCTIONS(LOAD)
     use_opencl_loader(loader);
@@ -192,6 +194,8 @@ static outcome examine(copy *base)
         return OUTCOME_NOT_PAGEABLE;
     if (opencl_is_driver_memory(call->host))
         return OUTCOME_PINNED;
+    if (box_has_small_pieces(&call->box))
+        return OUTCOME_SMALL_PIECES;
     opencl_note_queue_use(given->queue, context);
     base->key = (context_key){API_OPENCL, context, (uintptr_t)call->device};
     base->host_middle = box_host_middle(&call->box, call->host);
@@ -245,6 +249,20 @@ static void give_event(const opencl_copy *call)
         opencl_note_event_end(call->first_part, end, (cl_ulong)(now() - call->base.landed_at));
 }
 
+static void CL_CALLBACK release_ended(cl_event event, cl_int status, void *unused)
+{
+    (void)status, (void)unused;
+    cl.ReleaseEvent(event);
+}
+
+/* PoCL 3 crashes when an event fails that nobody holds. */
+static void release_once_ended(cl_event event)
+{
+    if (progress_of(event) != PROGRESS_PENDING ||
+        cl.SetEventCallback(event, CL_COMPLETE, release_ended, NULL) != CL_SUCCESS)
+        cl.ReleaseEvent(event);
+}
+
 static cl_int handle(opencl_copy *call, callee next, bool is_upload)
 {
     static const copy_steps steps = {examine,    is_unified, attach,        pass_on,
@@ -264,7 +282,7 @@ static cl_int handle(opencl_copy *call, callee next, bool is_upload)
     if (call->first_part && call->given.event && !call->is_passed_on)
         give_event(call);
     else if (call->first_part)
-        cl.ReleaseEvent(call->first_part);
+        release_once_ended(call->first_part);
     return result;
 }
 

@@ -50,6 +50,14 @@ class OpenCL(LauncherTest):
             found = self.copies("--always", *scenario("gated", out_of_order))
             self.assertEqual(found, {"driver_asynchronous": 2})
 
+    @on_software
+    def test_a_wait_list_that_fails_fails_the_read(self):
+        for out_of_order in 0, 1:
+            words = scenario("cancelled", out_of_order)
+            _, launched = self.report("--always", *words)
+            self.assertEqual(launched.stdout, execute(*words).stdout)
+            self.assertIn("failed 1, untouched 1", launched.stdout)
+
     def test_a_context_that_is_released_leaves_no_threads(self):
         found = self.copies("--always", *scenario("contexts"))
         self.assertEqual(found, {"downloads": 3, "uploads": 3})

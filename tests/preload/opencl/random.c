@@ -98,7 +98,7 @@ static cl_int copy_rectangle(worker *self, const plan *how)
     size_t pitches[] = {box.device.pitch, box.device.pitch * box.device.rows, box.host.pitch,
                         box.host.pitch * box.host.rows};
     if (box.host.pitch == box.extent[0] && box.host.rows == box.extent[1])
-        pitches[2] = pitches[3] = 0; /* which mean the same */
+        pitches[2] = pitches[3] = 0;       /* which mean the same */
     if (how->flaw == FAULT_PAST_THE_END) { /* by the last row or two */
         size_t rows = (box.extent[2] - 1) * box.device.rows + box.extent[1];
         box.device.origin[1] = self->room / box.device.pitch + 2 - rows;

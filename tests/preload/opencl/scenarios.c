@@ -26,6 +26,7 @@ cl_device_id choose_device(void)
     cl_uint count = 0;
     cl_device_id device = NULL;
     CL(clGetPlatformIDs(COUNT(platforms), platforms, &count));
+    EXPECT(count > 0);
     for (cl_uint i = 0; i < 2 * count && !device; i++)
         clGetDeviceIDs(platforms[i % count], i < count ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_ALL, 1,
                        &device, NULL);
@@ -149,6 +150,22 @@ static void gated(size_t out_of_order, size_t second)
     EXPECT(is_all(back, 4, SIZE));
 }
 
+/* Prints what becomes of a read whose wait list fails after the call. */
+static void cancelled(size_t out_of_order, size_t second)
+{
+    (void)second;
+    start(out_of_order);
+    cl_event gate = clCreateUserEvent(context, NULL);
+    cl_event read = NULL;
+    cl_int status = 0;
+    CL(cl.EnqueueReadBuffer(queue, buffer, CL_FALSE, 0, SIZE, memset(host, 5, SIZE), 1, &gate,
+                            &read));
+    CL(clSetUserEventStatus(gate, -1));
+    cl_int result = clWaitForEvents(1, &read);
+    CL(clGetEventInfo(read, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL));
+    printf("code %d, failed %d, untouched %d\n", result, status < 0, is_all(host, 5, SIZE));
+}
+
 static void await_no_threads(void)
 {
     for (int tries = 0; gpuferry_threads() > 0; tries++)
@@ -212,7 +229,8 @@ static void kept_contexts(size_t count, size_t second)
     }
 }
 
-const scenario scenarios[] = {{"kept-contexts", kept_contexts},
+const scenario scenarios[] = {{"cancelled", cancelled},
+                              {"kept-contexts", kept_contexts},
                               {"flat", flat},
                               {"reads", reads},
                               {"profile", profile},
