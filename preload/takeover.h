@@ -76,7 +76,7 @@ bool box_range(const ferry_strides *box, const box_side *side, size_t *start, si
 
 /* For smaller pieces of device memory gpuferry needs a kernel. On CUDA, loading it waits for the
  * running ones, one of which may be waiting for this very copy. On OpenCL it runs a compiler. */
-#define LEAST_DEVICE_ROW 512
+#define LEAST_DEVICE_ROW 2048
 #define LEAST_DEVICE_PIECE (256 * KIB)
 
 bool box_has_small_pieces(const ferry_strides *box);

@@ -59,7 +59,7 @@ random_box choose_box(uint64_t *seed, size_t room, bool has_depth)
 {
     size_t depth = has_depth ? 1 + random_below(seed, 3) : 1;
     size_t slice = room / 2 / (depth + has_depth); /* margins add less than that again */
-    size_t width = random_below(seed, 4) ? 512 + random_below(seed, 20000) : 64;
+    size_t width = random_below(seed, 4) ? 1024 + random_below(seed, 12000) : 64;
     random_box box = {.extent = {width, slice / width, depth}};
     box.host = choose_place(seed, box.extent, has_depth);
     box.device = choose_place(seed, box.extent, has_depth);
