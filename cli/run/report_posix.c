@@ -47,8 +47,9 @@ static const struct reason {
                              "it in LD_PRELOAD before `gpuferry run`."},
     [OUTCOME_SANITIZER] = {"thread_sanitizer", "under ThreadSanitizer",
                            "It would take gpuferry's threads for races."},
-    [OUTCOME_OLD_DRIVER] = {"old_driver", "old driver",
-                            "gpuferry needs NVIDIA's driver 525 or later, or OpenCL 1.2."},
+    [OUTCOME_OLD_DRIVER] =
+        {"old_driver", "old driver",
+         "Taking over needs NVIDIA's driver 525 or later, or a whole OpenCL loader."},
     [OUTCOME_FORKED] = {"forked", "in a forked child",
                         "Its parent had used the driver. Start children with spawn or exec."},
     [OUTCOME_FAILED] = {"failed", "gpuferry failed", NULL},
