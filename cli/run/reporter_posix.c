@@ -113,7 +113,7 @@ static void *watch_program(void *argument)
     return NULL;
 }
 
-/* In one write, which is never shorter than the one before, so that a reader finds valid JSON. */
+/* In place, since the caller may have the file open. One write covers all of the one before. */
 static void write_report(const reporter *self, bool is_final)
 {
     static long longest;

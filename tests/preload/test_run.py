@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import time
 import unittest
+from pathlib import Path
 
 from launcher import (
     BUILT,
@@ -122,12 +123,13 @@ class TakingOver(LauncherTest):
             with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
                 process.stdout.readline()
                 deadline = time.monotonic() + 30
-                while copies(report := json.loads(execute("cat", file.name).stdout)) != FLAT:
+                while '"pinned"' not in Path(file.name).read_text():
                     self.assertLess(time.monotonic(), deadline)
                     time.sleep(0.1)
-                self.assertFalse(report["final"])
+                self.assertIn('"final": false', Path(file.name).read_text())
                 process.communicate(b"\n")
-            self.assertTrue(json.load(file)["final"])
+            report = json.load(file)
+            self.assertEqual((report["final"], copies(report)), (True, FLAT))
 
 
 class SteppingAside(LauncherTest):
