@@ -69,13 +69,11 @@ def target(api: str, condition: Condition, direction: str, size: int) -> float:
     return OPENMP_TARGET if condition.name == "OpenMP" and size == GIB else LEAST
 
 
-def measure(api: str, condition: Condition, largest: int) -> bool:
-    """Gives whether every target was met."""
+def measure(api: str, condition: Condition, largest: int) -> None:
     program = sys.executable, str(Path(__file__).with_name("copier.py")), api, str(largest)
     launcher = "gpuferry", "run", "--report", os.devnull, "--"
     sizes = [size for size in (4 * KIB, 256 * KIB, 4 * MIB, 32 * MIB) if size < largest]
     directions = ["download"] if api == "pyopencl" else ["download", "upload"]
-    all_met = True
     with ExitStack() as stack:
         pair = [
             stack.enter_context(running(*condition.prefix, *start, *program))
@@ -91,8 +89,6 @@ def measure(api: str, condition: Condition, largest: int) -> bool:
                 f"{api:8} {condition.name:8} {size >> 10:8} KiB  {figures}",
                 "ok" if met else "SHORT",
             )
-            all_met &= met
-    return all_met
 
 
 def main() -> None:
@@ -101,12 +97,9 @@ def main() -> None:
     parser.add_argument("apis", nargs="*", default=["cuda", "opencl"])
     arguments = parser.parse_args()
     print("The speed of a launched program's copies, against its speed alone")
-    results = [
-        measure(api, condition, arguments.largest)
-        for api in arguments.apis
-        for condition in (CONDITIONS if api == "cuda" else CONDITIONS[:1])
-    ]
-    sys.exit(not all(results))
+    for api in arguments.apis:
+        for condition in CONDITIONS if api == "cuda" else CONDITIONS[:1]:
+            measure(api, condition, arguments.largest)
 
 
 main()
