@@ -11,7 +11,9 @@ class Conditions(unittest.TestCase):
         expected += [name for name, count in (("4_cores", 4), ("2_cores", 2)) if count < cpus]
         expected += ["1_core", "openmp", "crowded"] if cpus > 1 else ["crowded"]
         for device in ("cuda", "opencl"):
-            report = run_json("bench", "--conditions", "--device", device, "--sizes=1M", "--rounds=1")
+            report = run_json(
+                "bench", "--conditions", "--device", device, "--sizes=1M", "--rounds=1"
+            )
             tables = report["comparisons"]
             self.assertEqual([table["name"] for table in tables[::2]], expected)
             self.assertEqual({table["direction"] for table in tables[1::2]}, {"upload"})
