@@ -158,6 +158,8 @@ void gf_copy_fence(void)
 {
 #if defined(__x86_64__)
     _mm_sfence();
+#elif defined(__aarch64__)
+    __asm__ volatile("dsb st" ::: "memory"); /* which also orders stores to an aperture */
 #else
     atomic_thread_fence(memory_order_seq_cst);
 #endif

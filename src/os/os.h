@@ -129,6 +129,8 @@ void gf_thread_place(gf_thread thread, const gf_cpu_set *cpus);
 
 #define GF_HUGE_PAGE (2 * GF_MIB)
 
+size_t gf_page_size(void);
+
 /* Pages to be pinned: huge where possible, on `numa_node` (or -1), and hidden from forked
  * children. NULL when out of memory. */
 void *gf_pages_alloc(size_t size, int numa_node);
@@ -146,6 +148,7 @@ void gf_pages_populate(void *start, size_t size);
 typedef void (*gf_function)(void);
 
 void *gf_library_open(const char *name); /* NULL, with the cause in gf_library_error() */
+bool gf_library_is_loaded(const char *name);
 const char *gf_library_error(void);
 gf_function gf_library_symbol(void *library, const char *name);
 

@@ -9,7 +9,7 @@
 #define MADV_POPULATE_WRITE 23 /* Linux 5.14 */
 #endif
 
-static size_t page_size(void)
+size_t gf_page_size(void)
 {
     return (size_t)sysconf(_SC_PAGESIZE);
 }
@@ -26,7 +26,7 @@ static void *touch_pages(void *argument)
     placement *work = argument;
     gf_lock(&work->placed);
     gf_unlock(&work->placed);
-    for (size_t at = 0; at < work->size; at += page_size())
+    for (size_t at = 0; at < work->size; at += gf_page_size())
         work->pages[at] = 0;
     return NULL;
 }
@@ -58,7 +58,7 @@ void *gf_pages_alloc(size_t size, int numa_node)
 {
     if (size > SIZE_MAX / 2)
         return NULL;
-    size = gf_round_up(size, page_size());
+    size = gf_round_up(size, gf_page_size());
     size_t slack = size >= GF_HUGE_PAGE ? GF_HUGE_PAGE : 0;
     char *mapping =
         mmap(NULL, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -89,7 +89,7 @@ void gf_pages_free(void *pages, size_t size)
 static bool page_absent(uintptr_t address)
 {
     unsigned char resident = 1;
-    mincore((void *)(address - address % page_size()), 1, &resident);
+    mincore((void *)(address - address % gf_page_size()), 1, &resident);
     return !(resident & 1);
 }
 
@@ -114,5 +114,5 @@ void gf_pages_advise_huge(void *start, size_t size)
 
 void gf_pages_populate(void *start, size_t size)
 {
-    advise_whole_pages(start, size, page_size(), MADV_POPULATE_WRITE);
+    advise_whole_pages(start, size, gf_page_size(), MADV_POPULATE_WRITE);
 }

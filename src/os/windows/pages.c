@@ -2,6 +2,11 @@
 
 #include <psapi.h>
 
+size_t gf_page_size(void)
+{
+    return 4 * GF_KIB;
+}
+
 /* Large pages need a privilege that ordinary programs lack. */
 void *gf_pages_alloc(size_t size, int numa_node)
 {
