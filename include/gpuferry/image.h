@@ -14,8 +14,11 @@
 extern "C" {
 #endif
 
-/* How texels lie in host memory. Bits are never reinterpreted, so normalised, sRGB, signed and
- * unsigned variants share a format. X(name, value, bytes in a block, its width and height). */
+/* How texels lie in host memory. Only a conversion interprets bits, so normalised, sRGB, signed and
+ * unsigned variants share a format. X(name, value, bytes in a block, its width and height).
+ *
+ * NV12, I420 and P010 are results of a conversion, and no image has them. Their bytes are those of
+ * the luma plane; ferry_image_measure() gives the rest. */
 #define FERRY_FORMAT_LIST(X)                                                              \
     X(R8, 1, 1, 1)                                                                        \
     X(RG8, 2, 2, 1)                                                                       \
@@ -46,7 +49,12 @@ extern "C" {
     X(BC4, 27, 8, 4)                                                                      \
     X(BC5, 28, 16, 4)                                                                     \
     X(BC6H, 29, 16, 4)                                                                    \
-    X(BC7, 30, 16, 4)
+    X(BC7, 30, 16, 4)                                                                     \
+    X(RGB565, 31, 2, 1) /* red in the highest bits */                                     \
+    X(D32, 32, 4, 1)    /* normalised */                                                  \
+    X(NV12, 33, 1, 1)   /* Y, then Cb and Cr by turns for each 2x2 pixels */              \
+    X(I420, 34, 1, 1)   /* Y, then Cb, then Cr */                                         \
+    X(P010, 35, 2, 1)   /* as NV12, with 10 bits at the top of 16 */
 
 #define FERRY_FORMAT_VALUE(name, value, bytes, side) FERRY_FORMAT_##name = (value),
 typedef enum ferry_format {
@@ -89,6 +97,58 @@ void ferry_image_release(ferry_image *image);
 
 ferry_status ferry_image_describe(const ferry_image *image, ferry_image_info *info);
 
+/* ---- Conversion on the way out ---- */
+
+#define FERRY_MAX_PLANES 3
+#define FERRY_MAX_CONVERSION_SIDE 32768 /* of the region, and of the result */
+
+typedef enum ferry_matrix {
+    FERRY_MATRIX_BT709 = 0,
+    FERRY_MATRIX_BT601 = 1,
+    FERRY_MATRIX_BT2020 = 2 /* non-constant luminance */
+} ferry_matrix;
+
+typedef enum ferry_range {
+    FERRY_RANGE_LIMITED = 0, /* at 8 bits, luma from 16 to 235 and chroma from 16 to 240 */
+    FERRY_RANGE_FULL = 1
+} ferry_range;
+
+/* Where a chroma sample lies in its 2x2 pixels of the result. */
+typedef enum ferry_siting {
+    FERRY_SITING_LEFT = 0,    /* on the left column, between the rows, as H.264 assumes */
+    FERRY_SITING_CENTRE = 1,  /* as in JPEG */
+    FERRY_SITING_TOP_LEFT = 2 /* as in BT.2020 */
+} ferry_siting;
+
+enum {
+    FERRY_CONVERT_ON_WORKERS = 1 << 0 /* even where the device could do it */
+};
+
+/* What a download, a borrow or a capture makes of its region, after flipping and swapping it. It is
+ * read during the call only.
+ *
+ * Colour is taken as it is stored, clamped to [0, 1]: transfer function and primaries do not
+ * change. Scaling uses a triangle filter, which widens as the picture shrinks. Depth is never
+ * mixed: each pixel has the texel under its centre. */
+typedef struct ferry_conversion {
+    size_t struct_size;
+    /* NV12, I420, P010, RGB8, RGBA8 or BGRA8 from a format with red, green and blue. D32F from a
+     * depth format, R16 or R32F. */
+    ferry_format format;
+    uint32_t width; /* give both, or neither for the region's own size */
+    uint32_t height;
+    ferry_matrix matrix; /* these three are for NV12, I420 and P010 */
+    ferry_range range;
+    ferry_siting siting;
+    uint32_t flags;     /* FERRY_CONVERT_ bits */
+    uint32_t alignment; /* of the pitches and offsets left at 0: a power of two, up to 4096 */
+    size_t row_pitches[FERRY_MAX_PLANES]; /* in bytes; 0 is the least that the alignment allows */
+    /* Of each plane from the start of the memory. With all at 0, each plane follows the last. */
+    size_t offsets[FERRY_MAX_PLANES];
+} ferry_conversion;
+
+/* ---- Transfers ---- */
+
 enum {
     FERRY_IMAGE_FLIP = 1 << 0,         /* the region's last row is the first in host memory */
     FERRY_IMAGE_SWAP_RED_BLUE = 1 << 1 /* RGBA on the device is BGRA on the host, and so on */
@@ -107,7 +167,27 @@ typedef struct ferry_image_region {
     uint32_t flags;     /* FERRY_IMAGE_ bits */
     size_t row_pitch;   /* in bytes; 0 leaves no gap, and gaps are never touched */
     size_t slice_pitch; /* likewise */
+    /* For reading one slice or layer. The two pitches above must then be 0. */
+    const ferry_conversion *conversion;
 } ferry_image_region;
+
+/* How a download lies in host memory. Planes that the format lacks are all zeros. */
+typedef struct ferry_image_layout {
+    size_t struct_size;
+    size_t size; /* the least that the download takes */
+    ferry_format format;
+    uint32_t width;
+    uint32_t height;
+    uint32_t plane_count;
+    size_t offsets[FERRY_MAX_PLANES];
+    size_t row_pitches[FERRY_MAX_PLANES];
+    size_t row_bytes[FERRY_MAX_PLANES];
+    size_t rows[FERRY_MAX_PLANES]; /* in a slice */
+} ferry_image_layout;
+
+/* Checks a region and its conversion as a download does, and gives their layout. On any thread. */
+ferry_status ferry_image_measure(const ferry_image *image, const ferry_image_region *region,
+                                 ferry_image_layout *layout);
 
 /* Starts to read a region into the `size` bytes at `dst`, which are borrowed until the ticket ends.
  * A multisampled image is resolved.
@@ -119,7 +199,7 @@ typedef struct ferry_image_region {
  *
  * The first few transfers of a size allocate pinned frames, which blocks; later ones reuse them. An
  * image that finds no room in ferry_open_options.frame_bytes is copied in device memory first. With
- * no room for that either, the call gives FERRY_ERROR_BUSY. */
+ * no room for that either, or with a conversion, the call gives FERRY_ERROR_BUSY. */
 ferry_status ferry_image_download(void *dst, size_t size, ferry_image *src,
                                   const ferry_image_region *region,
                                   const ferry_copy_options *options, ferry_ticket *ticket);
@@ -136,17 +216,24 @@ ferry_status ferry_image_upload(ferry_image *dst, const ferry_image_region *regi
 
 typedef struct ferry_frame ferry_frame;
 
-/* Like ferry_image_download(), but with no CPU copy: the pixels stay in gpuferry's pinned memory.
- * The region's pitches and FERRY_IMAGE_SWAP_RED_BLUE must be left out. Release the frame whether or
- * not its ticket succeeds. Gives FERRY_ERROR_BUSY while other frames fill the limit. */
+/* Like ferry_image_download(), but the pixels stay in gpuferry's memory, and the CPU touches them
+ * only to do what the device cannot. The region's pitches must be left out, and without a
+ * conversion FERRY_IMAGE_SWAP_RED_BLUE too. Release the frame whether or not its ticket succeeds.
+ * Gives FERRY_ERROR_BUSY while other frames fill the limit. */
 ferry_status ferry_image_borrow(ferry_image *src, const ferry_image_region *region,
                                 const ferry_copy_options *options, ferry_frame **frame,
                                 ferry_ticket *ticket);
 
+typedef enum ferry_converter {
+    FERRY_CONVERTER_NONE = 0,
+    FERRY_CONVERTER_DEVICE = 1,
+    FERRY_CONVERTER_WORKERS = 2
+} ferry_converter;
+
 typedef struct ferry_frame_info {
     size_t struct_size;
     const void *pixels; /* the first row; valid until the frame is released or its context closed */
-    ptrdiff_t row_pitch; /* negative with FERRY_IMAGE_FLIP */
+    ptrdiff_t row_pitch; /* negative with FERRY_IMAGE_FLIP and no conversion */
     ptrdiff_t slice_pitch;
     ferry_format format; /* which gives the channel order */
     uint32_t width;
@@ -155,6 +242,15 @@ typedef struct ferry_frame_info {
     uint64_t time_ns;  /* of the call that asked for it, on the system's monotonic clock */
     uint64_t sequence; /* from a capture: counts from 0, dropped frames included */
     uint64_t tag;      /* from a capture: the caller's own value */
+    /* The first of each repeats `pixels` and `row_pitch`. A conversion's gaps hold anything. */
+    const void *planes[FERRY_MAX_PLANES];
+    ptrdiff_t row_pitches[FERRY_MAX_PLANES];
+    uint32_t plane_count;
+    ferry_converter converter; /* for a download, see its ticket's `route_reason` */
+    ferry_matrix matrix;       /* these three repeat the conversion's */
+    ferry_range range;
+    ferry_siting siting;
+    uint32_t flags; /* none yet */
 } ferry_frame_info;
 
 /* On any thread. Gives the ticket's status, and fills in `info` only on FERRY_OK. */

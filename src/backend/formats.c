@@ -50,6 +50,9 @@ ferry_status gf_image_info_read(const ferry_image_info *given, ferry_image_info 
     if (ferry_format_rows(read.format, 1) == 0)
         return gf_fail(FERRY_ERROR_INVALID, "ferry_image_info.format is %d, which is no format",
                        read.format);
+    if (gf_format_has_planes(read.format))
+        return gf_fail(FERRY_ERROR_UNSUPPORTED, "no image is %s; only a conversion gives that",
+                       ferry_format_name(read.format));
     if (read.width == 0 || GF_MAX(longest, read.layers) > FERRY_MAX_IMAGE_SIDE)
         return gf_fail(FERRY_ERROR_INVALID,
                        "an image cannot be %ux%ux%u with %u layers: each is from 1 to %d",

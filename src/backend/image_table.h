@@ -6,11 +6,14 @@
 #define GF_BACKEND_IMAGES_H
 
 #include "backend/backend.h"
+#include "copy/conversion.h"
 #include "copy/texels.h"
+#include "os/os.h"
 
 #include <gpuferry/image.h>
 
-typedef struct gf_texture gf_texture; /* the back end's image */
+typedef struct gf_texture gf_texture;     /* the back end's image */
+typedef struct gf_converter gf_converter; /* its compiled copy/conversion_kernel.h */
 
 /* In texels, inside its level, and on block boundaries except at the level's edge. `z` counts
  * slices if the image's depth is above 1, and otherwise layers. */
@@ -27,6 +30,7 @@ typedef struct gf_frame {
     uint32_t kind;                 /* the access's `frame_kind` */
     size_t row_pitch;
     size_t slice_pitch;
+    gf_memory *scratch; /* for convert(), and the same for as long as the frame lasts */
 } gf_frame;
 
 /* One transfer's use of an image. */
@@ -77,7 +81,47 @@ typedef struct gf_image_table {
      * is. May block to allocate. */
     ferry_status (*snapshot)(gf_device *device, const gf_image_access *access, gf_texture **copy,
                              gf_fence **fence);
+
+    /* Optional. Whether a texture that is to be converted has signed integers, normalised or not.
+     */
+    ferry_status (*is_signed)(gf_device *device, gf_texture *texture, bool *found);
+
+    /* Optional together. Without them, or if the first fails, the workers convert. These two may
+     * block, and where the base table has load_kernels() no submit calls the first. */
+    ferry_status (*converter_create)(gf_device *device, gf_converter **converter);
+    void (*converter_destroy)(gf_device *device, gf_converter *converter);
+    /* Runs in the submit call. The bytes of scratch that convert() needs, or 0 if it cannot. */
+    size_t (*converter_needs)(gf_device *device, gf_converter *converter,
+                              const gf_image_access *access, const gf_recipe *recipe);
+    /* As copy() for a whole download, but the recipe's words go to the start of the frame. On an
+     * API that owns its thread, it runs in the same call as the slot above. */
+    ferry_status (*convert)(gf_device *device, gf_converter *converter,
+                            const gf_image_access *access, const gf_recipe *recipe, gf_frame *frame,
+                            gf_fence **fence);
 } gf_image_table;
+
+/* The room that the kernel's source takes, with its spare word. */
+static inline size_t gf_recipe_source_bytes(const gf_recipe *recipe)
+{
+    size_t texels = (size_t)recipe->source_width * recipe->source_height;
+    return gf_round_up(texels * recipe->texel_bytes + sizeof(gf_word), 256);
+}
+
+static inline size_t gf_recipe_result_bytes(const gf_recipe *recipe)
+{
+    return recipe->words * sizeof(gf_word);
+}
+
+/* Shaders cover a result's words with rows of groups, since one row would be too long. */
+#define GF_GROUP_WORDS 128U
+#define GF_GROUPS_IN_ROW 256U
+
+static inline void gf_recipe_groups(const gf_recipe *recipe, uint32_t *columns, uint32_t *rows)
+{
+    uint32_t groups = (recipe->words + GF_GROUP_WORDS - 1) / GF_GROUP_WORDS;
+    *rows = (groups + GF_GROUPS_IN_ROW - 1) / GF_GROUPS_IN_ROW;
+    *columns = (groups + *rows - 1) / *rows;
+}
 
 /* The shape of the texture that snapshot() makes. */
 ferry_image_info gf_snapshot_info(const gf_image_access *access);
@@ -90,7 +134,14 @@ uint32_t gf_format_block_side(ferry_format format);
 
 static inline bool gf_format_is_depth(ferry_format format)
 {
-    return format == FERRY_FORMAT_D16 || format == FERRY_FORMAT_D24 || format == FERRY_FORMAT_D32F;
+    return format == FERRY_FORMAT_D16 || format == FERRY_FORMAT_D24 || format == FERRY_FORMAT_D32 ||
+           format == FERRY_FORMAT_D32F;
+}
+
+static inline bool gf_format_has_planes(ferry_format format)
+{
+    return format == FERRY_FORMAT_NV12 || format == FERRY_FORMAT_I420 ||
+           format == FERRY_FORMAT_P010;
 }
 
 #endif

@@ -6,8 +6,9 @@
 static ferry_status check_region(const ferry_image_region *given)
 {
     ferry_image_region region;
-    GF_TRY(GF_READ_STRUCT(ferry_image_region, &region, given));
-    if (region.row_pitch || region.slice_pitch || (region.flags & FERRY_IMAGE_SWAP_RED_BLUE))
+    GF_TRY(gf_region_read_struct(given, &region));
+    if (!region.conversion &&
+        (region.row_pitch || region.slice_pitch || (region.flags & FERRY_IMAGE_SWAP_RED_BLUE)))
         return gf_fail(
             FERRY_ERROR_INVALID,
             "a borrowed frame is not copied, so it has its own pitches and channel order");
@@ -35,6 +36,48 @@ ferry_status ferry_image_borrow(ferry_image *src, const ferry_image_region *regi
     return status;
 }
 
+static ferry_frame_info describe_texels(const gf_image_transfer *transfer)
+{
+    const gf_region *region = &transfer->region;
+    const gf_frame *held = &transfer->frames[0]->frame;
+    const unsigned char *start = transfer->host ? transfer->host : held->pinned.host;
+    size_t pitch = transfer->host ? region->row_pitch : held->row_pitch;
+    bool flipped = region->flags & FERRY_IMAGE_FLIP;
+    return (ferry_frame_info){
+        .format = held->format,
+        .width = region->box.width,
+        .height = region->box.height,
+        .slice_pitch = (ptrdiff_t)(transfer->host ? region->slice_pitch : held->slice_pitch),
+        .planes = {start + (flipped ? (region->rows - 1) * pitch : 0)},
+        .row_pitches = {(flipped ? -1 : 1) * (ptrdiff_t)pitch},
+        .plane_count = 1,
+    };
+}
+
+static ferry_frame_info describe_planes(const gf_image_transfer *transfer)
+{
+    const ferry_conversion *conversion = &transfer->region.conversion;
+    const gf_planes *planes = &transfer->region.planes;
+    const unsigned char *start =
+        transfer->host ? transfer->host : transfer->frames[0]->frame.pinned.host;
+    ferry_frame_info info = {
+        .format = conversion->format,
+        .width = conversion->width,
+        .height = conversion->height,
+        .slice_pitch = (ptrdiff_t)planes->padded_extent,
+        .plane_count = (uint32_t)planes->count,
+        .converter = transfer->converting.by,
+        .matrix = conversion->matrix,
+        .range = conversion->range,
+        .siting = conversion->siting,
+    };
+    for (size_t i = 0; i < planes->count; i++) {
+        info.planes[i] = start + planes->offsets[i];
+        info.row_pitches[i] = (ptrdiff_t)planes->pitches[i];
+    }
+    return info;
+}
+
 ferry_status ferry_frame_describe(ferry_frame *frame, ferry_frame_info *info)
 {
     GF_REQUIRE(frame);
@@ -48,21 +91,16 @@ ferry_status ferry_frame_describe(ferry_frame *frame, ferry_frame_info *info)
         return gf_fail(FERRY_ERROR_CLOSED, "the frame's context has been closed");
 
     const gf_image_transfer *transfer = gf_image_transfer_of(op);
-    const gf_frame *held = &transfer->frames[0]->frame;
-    bool flipped = transfer->region.flags & FERRY_IMAGE_FLIP;
-    ferry_frame_info found = {
-        .pixels = held->pinned.host + (flipped ? (transfer->region.rows - 1) * held->row_pitch : 0),
-        .row_pitch = (flipped ? -1 : 1) * (ptrdiff_t)held->row_pitch,
-        .slice_pitch = (ptrdiff_t)held->slice_pitch,
-        .format = held->format,
-        .width = transfer->region.box.width,
-        .height = transfer->region.box.height,
-        .depth = transfer->region.box.depth,
-        .time_ns = frame->time_ns,
-        .sequence = frame->sequence,
-        .tag = frame->tag,
-    };
-    return GF_WRITE_STRUCT(ferry_frame_info, info, &found);
+    ferry_frame_info found =
+        transfer->converting.by ? describe_planes(transfer) : describe_texels(transfer);
+    found.pixels = found.planes[0];
+    found.row_pitch = found.row_pitches[0];
+    found.depth = transfer->region.box.depth;
+    found.time_ns = frame->time_ns;
+    found.sequence = frame->sequence;
+    found.tag = frame->tag;
+    return gf_write_struct(info, &found, sizeof found, offsetof(ferry_frame_info, planes),
+                           "ferry_frame_info");
 }
 
 void ferry_frame_release(ferry_frame *frame)

@@ -16,12 +16,32 @@ typedef struct pool {
     bool closed;
 } pool;
 
+size_t gf_frame_cost(const gf_frame *wanted, gf_frame_extras extras)
+{
+    return gf_round_up(wanted->pinned.size, 4 * GF_KIB) + extras.scratch_bytes +
+           extras.result_bytes;
+}
+
+static size_t cost_of(const gf_pooled_frame *pooled)
+{
+    return gf_frame_cost(&pooled->frame, pooled->extras);
+}
+
+static void free_extras(gf_device *device, gf_pooled_frame *pooled)
+{
+    if (pooled->frame.scratch)
+        device->backend->memory_destroy(device, pooled->frame.scratch);
+    if (pooled->result)
+        gf_pages_free(pooled->result, pooled->extras.result_bytes);
+}
+
 static void dispose(gf_resource *resource)
 {
     gf_pooled_frame *pooled = (gf_pooled_frame *)resource;
     gf_device *device = resource->context->device;
     gf_staging_close(device, &pooled->frame.pinned);
     device->backend->pinned_destroy(device, &pooled->frame.pinned);
+    free_extras(device, pooled);
 }
 
 static gf_pooled_frame *unlist(pool *frames, gf_link *link)
@@ -29,14 +49,14 @@ static gf_pooled_frame *unlist(pool *frames, gf_link *link)
     gf_pooled_frame *pooled = GF_OWNER(link, gf_pooled_frame, idle_link);
     gf_list_remove(link);
     frames->idle_count--;
-    frames->idle_bytes -= pooled->frame.pinned.size;
+    frames->idle_bytes -= cost_of(pooled);
     return pooled;
 }
 
 static void evict_oldest(pool *frames)
 {
     gf_pooled_frame *pooled = unlist(frames, frames->idle.next);
-    frames->bytes -= pooled->frame.pinned.size;
+    frames->bytes -= cost_of(pooled);
     gf_resource_release(&pooled->resource);
 }
 
@@ -67,22 +87,31 @@ static void add_stats(gf_part *part, ferry_context_stats *stats)
 static const gf_part_type pool_type = {sizeof(pool), GF_LOCK_PART, open_pool,
                                        close_pool,   NULL,         add_stats};
 
-static bool suits(const gf_frame *frame, const gf_frame *wanted, bool is_texture)
+static bool fits(size_t size, size_t wanted)
 {
-    size_t size = frame->pinned.size;
-    if (frame->pinned.use != wanted->pinned.use)
+    return wanted <= size && size <= (wanted ? GF_MAX(2 * wanted, LEAST_BYTES) : 0);
+}
+
+static bool suits(const gf_pooled_frame *pooled, const gf_frame *wanted, gf_frame_extras extras,
+                  bool is_texture)
+{
+    const gf_frame *frame = &pooled->frame;
+    if (frame->pinned.use != wanted->pinned.use ||
+        !fits(pooled->extras.scratch_bytes, extras.scratch_bytes) ||
+        !fits(pooled->extras.result_bytes, extras.result_bytes))
         return false;
     if (is_texture)
         return frame->format == wanted->format && frame->kind == wanted->kind &&
                frame->width == wanted->width && frame->height == wanted->height &&
                frame->depth == wanted->depth;
-    return wanted->pinned.size <= size && size <= GF_MAX(2 * wanted->pinned.size, LEAST_BYTES);
+    return fits(frame->pinned.size, wanted->pinned.size);
 }
 
-/* Finds an idle frame, or reserves `size` bytes for a new one. */
-static ferry_status reserve(pool *frames, const gf_frame *wanted, size_t size, size_t limit,
-                            gf_pooled_frame **found)
+/* Finds an idle frame, or reserves the cost of a new one. */
+static ferry_status reserve(pool *frames, const gf_frame *wanted, gf_frame_extras extras,
+                            size_t limit, gf_pooled_frame **found)
 {
+    size_t size = gf_frame_cost(wanted, extras);
     const ferry_context *context = frames->part.context;
     size_t in_use = frames->bytes - frames->idle_bytes;
     if (size > limit || in_use > limit - size)
@@ -92,8 +121,8 @@ static ferry_status reserve(pool *frames, const gf_frame *wanted, size_t size, s
             "see ferry_open_options.frame_bytes",
             in_use, size, limit);
     GF_EACH (link, &frames->idle) {
-        const gf_frame *idle = &GF_OWNER(link, gf_pooled_frame, idle_link)->frame;
-        if (suits(idle, wanted, context->backend->images->frame_create)) {
+        const gf_pooled_frame *idle = GF_OWNER(link, gf_pooled_frame, idle_link);
+        if (suits(idle, wanted, extras, context->backend->images->frame_create)) {
             *found = unlist(frames, link);
             return FERRY_OK;
         }
@@ -104,49 +133,63 @@ static ferry_status reserve(pool *frames, const gf_frame *wanted, size_t size, s
     return FERRY_OK;
 }
 
-static ferry_status create(gf_call *call, const gf_frame *wanted, size_t size,
+static ferry_status allocate(gf_device *device, gf_pooled_frame *pooled)
+{
+    const gf_backend *backend = device->backend;
+    gf_frame_extras extras = pooled->extras;
+    gf_memory *scratch = NULL;
+    if (extras.scratch_bytes)
+        GF_TRY(backend->memory_create(device, extras.scratch_bytes, &scratch));
+    pooled->frame.scratch = scratch;
+    if (extras.result_bytes)
+        pooled->result = gf_pages_alloc(extras.result_bytes, device->numa_node);
+    if (extras.result_bytes && !pooled->result)
+        return gf_out_of_memory("a frame");
+    return backend->images->frame_create ? backend->images->frame_create(device, &pooled->frame)
+                                         : backend->pinned_create(device, &pooled->frame.pinned);
+}
+
+static ferry_status create(gf_call *call, const gf_frame *wanted, gf_frame_extras extras,
                            gf_pooled_frame **frame)
 {
-    const gf_backend *backend = call->device->backend;
     gf_pooled_frame *created = malloc(sizeof *created);
     if (!created)
         return gf_out_of_memory("a frame");
-    *created = (gf_pooled_frame){.frame = *wanted};
-    created->frame.pinned.size = size;
-    ferry_status status = backend->images->frame_create
-                              ? backend->images->frame_create(call->device, &created->frame)
-                              : backend->pinned_create(call->device, &created->frame.pinned);
+    *created = (gf_pooled_frame){.frame = *wanted, .extras = extras};
+    created->frame.pinned.size = gf_round_up(wanted->pinned.size, 4 * GF_KIB);
+    ferry_status status = allocate(call->device, created);
     if (status != FERRY_OK) {
+        free_extras(call->device, created);
         free(created);
         return status;
     }
     gf_resource_init(&created->resource, call->context, dispose);
-    created->resource.bytes = size;
+    created->resource.bytes = cost_of(created);
     *frame = created;
     return FERRY_OK;
 }
 
-ferry_status gf_frames_take(gf_call *call, const gf_frame *wanted, size_t limit,
-                            gf_pooled_frame **frame)
+ferry_status gf_frames_take(gf_call *call, const gf_frame *wanted, gf_frame_extras extras,
+                            size_t limit, gf_pooled_frame **frame)
 {
     GF_TRY(gf_part_open(call->context, &pool_type));
     pool *frames = gf_part_find(call->context, &pool_type);
-    size_t size = gf_round_up(wanted->pinned.size, 4 * GF_KIB);
     *frame = NULL;
     gf_lock(&frames->part.lock);
-    ferry_status status = reserve(frames, wanted, size, limit, frame);
+    ferry_status status = reserve(frames, wanted, extras, limit, frame);
     gf_unlock(&frames->part.lock);
     GF_TRY(status);
     if (*frame) {
-        gf_pinned pinned = (*frame)->frame.pinned;
+        gf_frame kept = (*frame)->frame;
         (*frame)->frame = *wanted;
-        (*frame)->frame.pinned = pinned;
+        (*frame)->frame.pinned = kept.pinned;
+        (*frame)->frame.scratch = kept.scratch;
         gf_staging_close(call->device, &(*frame)->frame.pinned);
         return FERRY_OK;
     }
-    status = create(call, wanted, size, frame);
+    status = create(call, wanted, extras, frame);
     gf_lock(&frames->part.lock);
-    frames->bytes -= status == FERRY_OK ? 0 : size;
+    frames->bytes -= status == FERRY_OK ? 0 : gf_frame_cost(wanted, extras);
     frames->created += status == FERRY_OK;
     gf_unlock(&frames->part.lock);
     return status;
@@ -161,11 +204,11 @@ ferry_status gf_frames_reserve_snapshot(gf_image_transfer *transfer, size_t byte
     uint64_t limit = memory ? GF_MAX(memory / 4, 1024 * GF_MIB) : 2048 * GF_MIB;
     gf_lock(&frames->part.lock);
     size_t held = frames->snapshot_bytes;
-    bool fits = held == 0 || held + bytes <= limit;
-    if (fits)
+    bool has_room = held == 0 || held + bytes <= limit;
+    if (has_room)
         frames->snapshot_bytes += transfer->snapshot_bytes = bytes;
     gf_unlock(&frames->part.lock);
-    if (!fits)
+    if (!has_room)
         return gf_fail(FERRY_ERROR_BUSY,
                        "snapshots of %zu bytes are in flight, and %zu more would pass their limit",
                        held, bytes);
@@ -182,7 +225,7 @@ void gf_frames_give_back(gf_image_transfer *transfer)
     for (size_t i = 0; i < GF_COUNT(transfer->frames) && transfer->frames[i]; i++) {
         gf_list_append(&frames->idle, &transfer->frames[i]->idle_link);
         frames->idle_count++;
-        frames->idle_bytes += transfer->frames[i]->frame.pinned.size;
+        frames->idle_bytes += cost_of(transfer->frames[i]);
         if (frames->idle_count > MOST_IDLE || frames->closed)
             evict_oldest(frames);
     }

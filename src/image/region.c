@@ -1,5 +1,7 @@
 #include "image/handle.h"
 
+#include <string.h>
+
 bool gf_format_swap(ferry_format format, gf_texel_copy *how)
 {
     switch (format) {
@@ -54,8 +56,6 @@ static ferry_status read_box(const ferry_image_info *info, const ferry_image_reg
 
 static ferry_status check_changes(ferry_format format, uint32_t flags)
 {
-    GF_TRY(gf_check_flags(flags, FERRY_IMAGE_FLIP | FERRY_IMAGE_SWAP_RED_BLUE,
-                          "ferry_image_region.flags"));
     if ((flags & FERRY_IMAGE_FLIP) && gf_format_block_side(format) > 1)
         return gf_fail(FERRY_ERROR_UNSUPPORTED, "%s is compressed, so it cannot be flipped",
                        ferry_format_name(format));
@@ -65,17 +65,28 @@ static ferry_status check_changes(ferry_format format, uint32_t flags)
     return FERRY_OK;
 }
 
+ferry_status gf_region_read_struct(const ferry_image_region *given, ferry_image_region *read)
+{
+    return gf_read_struct(read, sizeof *read, given, offsetof(ferry_image_region, conversion),
+                          "ferry_image_region");
+}
+
 ferry_status gf_region_read(const ferry_image *image, const ferry_image_region *given,
                             gf_region *region)
 {
     ferry_format format = image->info.format;
     ferry_image_region read;
-    GF_TRY(GF_READ_STRUCT(ferry_image_region, &read, given));
-    GF_TRY(check_changes(format, read.flags));
+    GF_TRY(gf_region_read_struct(given, &read));
+    GF_TRY(gf_check_flags(read.flags, FERRY_IMAGE_FLIP | FERRY_IMAGE_SWAP_RED_BLUE,
+                          "ferry_image_region.flags"));
+    if (!read.conversion)
+        GF_TRY(check_changes(format, read.flags));
+    *region = (gf_region){.flags = read.flags};
     GF_TRY(read_box(&image->info, &read, &region->box));
-    region->flags = read.flags;
     region->row_bytes = ferry_format_row_bytes(format, region->box.width);
     region->rows = ferry_format_rows(format, region->box.height);
+    if (read.conversion)
+        return gf_conversion_read(format, &read, region);
 
     region->row_pitch = read.row_pitch ? read.row_pitch : region->row_bytes;
     if (region->row_pitch < region->row_bytes)
@@ -93,4 +104,32 @@ ferry_status gf_region_read(const ferry_image *image, const ferry_image_region *
                        region->slice_pitch, slice);
     region->extent = (region->box.depth - 1) * region->slice_pitch + slice;
     return FERRY_OK;
+}
+
+ferry_status ferry_image_measure(const ferry_image *image, const ferry_image_region *region,
+                                 ferry_image_layout *layout)
+{
+    GF_REQUIRE(image);
+    GF_REQUIRE(layout);
+    gf_region read;
+    GF_TRY(gf_region_read(image, region, &read));
+    ferry_image_layout found = {.size = read.extent,
+                                .format = image->info.format,
+                                .width = read.box.width,
+                                .height = read.box.height,
+                                .plane_count = 1,
+                                .row_pitches = {read.row_pitch},
+                                .row_bytes = {read.row_bytes},
+                                .rows = {read.rows}};
+    if (read.conversion.format) {
+        found.format = read.conversion.format;
+        found.width = read.conversion.width;
+        found.height = read.conversion.height;
+        found.plane_count = (uint32_t)read.planes.count;
+        memcpy(found.offsets, read.planes.offsets, sizeof found.offsets);
+        memcpy(found.row_pitches, read.planes.pitches, sizeof found.row_pitches);
+        memcpy(found.row_bytes, read.planes.row_bytes, sizeof found.row_bytes);
+        memcpy(found.rows, read.planes.rows, sizeof found.rows);
+    }
+    return GF_WRITE_STRUCT(ferry_image_layout, layout, &found);
 }

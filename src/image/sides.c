@@ -5,7 +5,7 @@ static unsigned char *host_row(const gf_image_transfer *transfer, size_t row)
 {
     const gf_region *region = &transfer->region;
     size_t within = row % region->rows;
-    if (region->flags & FERRY_IMAGE_FLIP)
+    if ((region->flags & FERRY_IMAGE_FLIP) && !transfer->borrowed) /* which has a negative pitch */
         within = region->rows - 1 - within;
     return transfer->host + row / region->rows * region->slice_pitch + within * region->row_pitch;
 }
@@ -56,8 +56,13 @@ static bool take_whole(gf_chunk *chunk, size_t held)
 static ferry_status copy_whole(gf_image_transfer *transfer, gf_fence **fence)
 {
     gf_device *device = transfer->op->context->device;
-    return device->backend->images->copy(device, &transfer->access, &transfer->frames[0]->frame,
-                                         fence);
+    const gf_image_table *images = device->backend->images;
+    const gf_converting *converting = &transfer->converting;
+    gf_frame *frame = &transfer->frames[0]->frame;
+    if (converting->by == FERRY_CONVERTER_DEVICE)
+        return images->convert(device, converting->converter, &transfer->access,
+                               &converting->recipe, frame, fence);
+    return images->copy(device, &transfer->access, frame, fence);
 }
 
 static ferry_status start_whole(gf_chunk *chunk)
@@ -142,10 +147,13 @@ static ferry_status start_band(gf_chunk *chunk)
 void gf_image_set_sides(gf_image_transfer *transfer)
 {
     static const gf_host_side rows = {copy_rows};
+    static const gf_host_side converted = {gf_convert_job};
     static const gf_host_side borrowed = {NULL};
     static const gf_device_side whole = {fit_rows, take_whole, NULL, start_whole, true};
     static const gf_device_side bands = {fit_band, take_band, give_band_back, start_band, false};
-    transfer->op->transfer.host_side = transfer->host ? &rows : &borrowed;
+    transfer->op->transfer.host_side = !transfer->host           ? &borrowed
+                                       : transfer->converting.by ? &converted
+                                                                 : &rows;
     transfer->op->transfer.device_side = transfer->rows_per_band ? &bands : &whole;
 }
 

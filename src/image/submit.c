@@ -40,30 +40,78 @@ static ferry_status take_bands(gf_call *call, gf_image_transfer *transfer, const
     bool several = transfer->rows_per_band < rows * transfer->region.box.depth;
     gf_frame band = frame_for(transfer, transfer->rows_per_band, 1);
     for (size_t i = 0; i < (several ? 2 : 1); i++)
-        GF_TRY(gf_frames_take(call, &band, limit, &transfer->frames[i]));
+        GF_TRY(gf_frames_take(call, &band, (gf_frame_extras){0}, limit, &transfer->frames[i]));
     if (transfer->access.direction == GF_UPLOAD)
         return FERRY_OK;
     transfer->op->transfer.route_reason = "the image found no room in a frame, and was snapshotted";
     return gf_frames_reserve_snapshot(transfer, whole->pinned.size);
 }
 
-static ferry_status take_frames(gf_call *call, gf_image_transfer *transfer)
+/* A quarter is kept for bands, so that a full pool only makes a plain transfer slower. */
+static size_t limit_for(const gf_image_transfer *transfer)
 {
-    /* A quarter is kept for bands, so that a full pool only makes a transfer slower. */
-    size_t limit = call->context->settings.frame_bytes;
-    gf_frame whole = frame_for(transfer, transfer->region.rows, transfer->region.box.depth);
-    if (!transfer->host && whole.pinned.size > limit)
-        return gf_fail(FERRY_ERROR_NO_MEMORY,
-                       "a frame of %zu bytes can never be borrowed within the limit of %zu; see "
-                       "ferry_open_options.frame_bytes",
-                       whole.pinned.size, limit);
-    ferry_status status =
-        gf_frames_take(call, &whole, !transfer->host ? limit : limit / 4 * 3, &transfer->frames[0]);
-    bool short_of_room = status == FERRY_ERROR_BUSY || status == FERRY_ERROR_NO_MEMORY;
-    return short_of_room && transfer->host ? take_bands(call, transfer, &whole) : status;
+    size_t limit = transfer->op->context->settings.frame_bytes;
+    return transfer->borrowed ? limit : limit / 4 * 3;
 }
 
-static ferry_status choose_texel_copy(gf_image_transfer *transfer)
+/* For what cannot go in bands. */
+static ferry_status take_whole(gf_call *call, gf_image_transfer *transfer, const gf_frame *whole,
+                               gf_frame_extras extras)
+{
+    size_t limit = limit_for(transfer);
+    if (gf_frame_cost(whole, extras) > limit)
+        return gf_fail(FERRY_ERROR_NO_MEMORY,
+                       "a frame of %zu bytes can never be %s within the limit of %zu; see "
+                       "ferry_open_options.frame_bytes",
+                       gf_frame_cost(whole, extras), transfer->borrowed ? "borrowed" : "converted",
+                       limit);
+    GF_TRY(gf_frames_take(call, whole, extras, limit, &transfer->frames[0]));
+    if (extras.result_bytes)
+        transfer->host = transfer->frames[0]->result;
+    return FERRY_OK;
+}
+
+static ferry_status take_for_conversion(gf_call *call, gf_image_transfer *transfer,
+                                        const gf_frame *whole)
+{
+    gf_frame converted = *whole;
+    gf_frame_extras extras = {0};
+    if (gf_convert_on_device(call, transfer, &converted, &extras)) {
+        ferry_status status = take_whole(call, transfer, &converted, extras);
+        if (status != FERRY_ERROR_NO_MEMORY) /* the workers need none of the device's */
+            return status;
+    }
+    gf_convert_on_workers(transfer);
+    size_t result_bytes = transfer->borrowed ? transfer->region.planes.padded_extent : 0;
+    return take_whole(call, transfer, whole, (gf_frame_extras){.result_bytes = result_bytes});
+}
+
+static ferry_status take_for_borrower(gf_call *call, gf_image_transfer *transfer,
+                                      const gf_frame *whole)
+{
+    const gf_texel_copy *how = &transfer->texels;
+    if (how->change == GF_TEXELS_KEEP && how->src_bytes == how->dst_bytes)
+        return take_whole(call, transfer, whole, (gf_frame_extras){0});
+    transfer->op->transfer.route = FERRY_ROUTE_STAGED;
+    transfer->op->transfer.route_reason = "the API lays these texels out in its own way";
+    return take_whole(call, transfer, whole,
+                      (gf_frame_extras){.result_bytes = transfer->region.extent});
+}
+
+static ferry_status take_frames(gf_call *call, gf_image_transfer *transfer)
+{
+    gf_frame whole = frame_for(transfer, transfer->region.rows, transfer->region.box.depth);
+    if (transfer->region.conversion.format)
+        return take_for_conversion(call, transfer, &whole);
+    if (transfer->borrowed)
+        return take_for_borrower(call, transfer, &whole);
+    ferry_status status = gf_frames_take(call, &whole, (gf_frame_extras){0}, limit_for(transfer),
+                                         &transfer->frames[0]);
+    bool short_of_room = status == FERRY_ERROR_BUSY || status == FERRY_ERROR_NO_MEMORY;
+    return short_of_room ? take_bands(call, transfer, &whole) : status;
+}
+
+static void choose_texel_copy(gf_image_transfer *transfer)
 {
     const gf_image_access *access = &transfer->access;
     ferry_format format = access->info.format;
@@ -74,11 +122,6 @@ static ferry_status choose_texel_copy(gf_image_transfer *transfer)
         gf_format_swap(format, how);
     if (format == FERRY_FORMAT_D24)
         how->change = access->depth_change ? access->depth_change : GF_TEXELS_KEEP_LOW_24;
-    if (!transfer->host && (how->change != GF_TEXELS_KEEP || how->src_bytes != how->dst_bytes))
-        return gf_fail(FERRY_ERROR_UNSUPPORTED,
-                       "%s needs the CPU on its way out of this API; download it instead",
-                       ferry_format_name(format));
-    return FERRY_OK;
 }
 
 static ferry_status prepare(gf_call *call, gf_image_transfer *transfer, const ferry_extension *next)
@@ -90,7 +133,10 @@ static ferry_status prepare(gf_call *call, gf_image_transfer *transfer, const fe
         GF_TRY(images->prepare(call->device, &transfer->access, next));
     else
         GF_TRY(gf_check_no_extension(next, "ferry_copy_options"));
-    return choose_texel_copy(transfer);
+    if (transfer->region.conversion.format)
+        return gf_convert_prepare(call, transfer);
+    choose_texel_copy(transfer);
+    return FERRY_OK;
 }
 
 static void end(gf_op *op)
@@ -120,6 +166,7 @@ static void describe(gf_op *op, const gf_image_request *request, const gf_region
                    .first = true,
                    .last = true,
                    .block_bytes = ferry_format_row_bytes(image->info.format, 1)},
+        .borrowed = request->borrowed,
         .host = request->host,
         .owners = request->borrowed ? 2 : 1,
     };
@@ -156,8 +203,8 @@ static bool goes_to_driver(const gf_image_transfer *transfer, ferry_route asked)
 {
     const gf_op *op = transfer->op;
     const gf_region *region = &transfer->region;
-    if (!gf_op_is_in_stream(op) || op->context->backend->streams->pump || !transfer->host ||
-        region->flags || transfer->texels.change != GF_TEXELS_KEEP ||
+    if (!gf_op_is_in_stream(op) || op->context->backend->streams->pump || transfer->borrowed ||
+        region->flags || region->conversion.format || transfer->texels.change != GF_TEXELS_KEEP ||
         (region->box.depth > 1 && region->slice_pitch < region->row_pitch * region->rows))
         return false;
     asked = asked ? asked : op->context->settings.route;
@@ -214,7 +261,7 @@ static ferry_status submit_through_frames(gf_image_transfer *transfer, ferry_tic
     }
     op->traits.lands_late = !upload;
     GF_TRY(gf_submit_held(op));
-    if (in_stream && transfer->host)
+    if (in_stream && !transfer->borrowed)
         gf_inline_note_download(op);
     gf_fence *fence = NULL;
     ferry_status status = gf_image_start_now(transfer, &fence);
@@ -262,6 +309,9 @@ ferry_status gf_image_submit(const gf_image_request *request, const ferry_copy_o
     GF_TRY(gf_region_read(request->image, request->region, &region));
     if (request->direction == GF_UPLOAD && request->image->info.samples > 1)
         return gf_fail(FERRY_ERROR_UNSUPPORTED, "a multisampled image cannot be uploaded to");
+    if (request->direction == GF_UPLOAD && region.conversion.format)
+        return gf_fail(FERRY_ERROR_UNSUPPORTED,
+                       "only what is read can be converted, not an upload");
     if (!request->borrowed) {
         GF_TRY(gf_check_host_range(request->host, region.extent));
         if (request->size < region.extent)

@@ -5,11 +5,27 @@
 
 #include "image/handle.h"
 
+/* What comes with a frame whose pixels are changed. Both count against the frames' limit. */
+typedef struct gf_frame_extras {
+    size_t scratch_bytes; /* of device memory, for the source of a conversion there */
+    size_t result_bytes;  /* of host memory, for what the workers make for a borrower */
+} gf_frame_extras;
+
 typedef struct gf_pooled_frame {
     gf_resource resource;
     gf_frame frame;
     gf_link idle_link;
+    gf_frame_extras extras;
+    unsigned char *result; /* of `extras.result_bytes` */
 } gf_pooled_frame;
+
+/* A transfer's conversion. It has no `by` if there is none. */
+typedef struct gf_converting {
+    ferry_converter by;
+    gf_converter *converter; /* the device's */
+    gf_recipe recipe;
+    gf_planes in_frame; /* from the device */
+} gf_converting;
 
 /* It follows its operation in memory. */
 typedef struct gf_image_transfer {
@@ -17,8 +33,10 @@ typedef struct gf_image_transfer {
     ferry_image *image;
     gf_region region;
     gf_image_access access;
-    unsigned char *host; /* NULL if the frame is borrowed */
+    bool borrowed;
+    unsigned char *host; /* the workers' side; NULL if a borrower reads the frame itself */
     gf_texel_copy texels;
+    gf_converting converting;
 
     gf_pooled_frame *frames[2];
     bool frame_is_taken[2]; /* by a band */
@@ -51,14 +69,36 @@ struct ferry_frame {
 
 /* A frame for the shape in `wanted`, whose `pinned` has only its use and size. Gives
  * FERRY_ERROR_BUSY if frames in use would then pass `limit`. May block to allocate. */
-ferry_status gf_frames_take(gf_call *call, const gf_frame *wanted, size_t limit,
-                            gf_pooled_frame **frame);
+ferry_status gf_frames_take(gf_call *call, const gf_frame *wanted, gf_frame_extras extras,
+                            size_t limit, gf_pooled_frame **frame);
+
+/* What it would count against the limit. */
+size_t gf_frame_cost(const gf_frame *wanted, gf_frame_extras extras);
 
 /* Once the device has finished with them, whatever state the context is in. */
 void gf_frames_give_back(gf_image_transfer *transfer);
 
 /* After a frame has been taken: counts a snapshot's bytes until that call, or refuses them. */
 ferry_status gf_frames_reserve_snapshot(gf_image_transfer *transfer, size_t bytes);
+
+/* ---- converter.c: a context's compiled conversion ---- */
+
+/* The first call compiles it, or starts to. False until that has succeeded. */
+bool gf_converter_find(gf_call *call, gf_converter **converter);
+
+/* ---- convert.c: transfers with a conversion ---- */
+
+/* Once the back end has prepared the access: makes the recipe, or refuses the texture. */
+ferry_status gf_convert_prepare(gf_call *call, gf_image_transfer *transfer);
+
+/* Each makes its choice the transfer's. The first gives a frame's shape and
+ * extras for the device, or false if the device cannot convert. */
+bool gf_convert_on_device(gf_call *call, gf_image_transfer *transfer, gf_frame *frame,
+                          gf_frame_extras *extras);
+void gf_convert_on_workers(gf_image_transfer *transfer);
+
+/* The host side's copy(). */
+void gf_convert_job(gf_job *job, size_t offset, size_t size);
 
 /* ---- sides.c ---- */
 

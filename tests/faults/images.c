@@ -1,3 +1,5 @@
+#include "object/context.h" /* before the fixture's globals, which its parameters would shadow */
+
 #include "faults/sweep.h"
 
 #include <string.h>
@@ -58,6 +60,53 @@ static bool move_images(ferry_context *own)
                  capture_one(own, image) && round_trip(image, TALL);
     ferry_image_release(image);
     return right;
+}
+
+/* The first may be the workers', while the device's kernel compiles. */
+static bool convert_white(ferry_context *own, ferry_image *image, uint32_t flags)
+{
+    ferry_conversion nv12 = {
+        .struct_size = sizeof nv12, .format = FERRY_FORMAT_NV12, .flags = flags};
+    ferry_frame *frame = NULL;
+    ferry_frame_info info = {.struct_size = sizeof info};
+    ferry_ticket ticket = 0;
+    bool right =
+        ferry_image_borrow(image, REGION(.conversion = &nv12), NULL, &frame, &ticket) == FERRY_OK &&
+        ferry_wait(ticket, FERRY_FOREVER) == FERRY_OK;
+    if (right) {
+        assert_ok(ferry_frame_describe(frame, &info));
+        assert_all(info.planes[0], 235, 16);
+        assert_all(info.planes[1], 128, 8);
+    }
+    ferry_frame_release(frame);
+    gf_executor_flush(&own->executors.frees);
+    return right;
+}
+
+static bool convert_images(ferry_context *own)
+{
+    ferry_image *image = NULL;
+    ferry_image_info info = {
+        .struct_size = sizeof info, .format = FERRY_FORMAT_RGBA8, .width = 4, .height = 4};
+    ferry_ticket up = 0;
+    memset(source, 0xFF, 64);
+    bool right =
+        ferry_image_create(own, &info, &image) == FERRY_OK &&
+        ferry_image_upload(image, NULL, source, 64, NULL, &up) == FERRY_OK &&
+        ferry_wait(up, FERRY_FOREVER) == FERRY_OK && convert_white(own, image, 0) &&
+        convert_white(own, image, own->backend->load_kernels ? 0 : FERRY_CONVERT_ON_WORKERS);
+    ferry_image_release(image);
+    return right;
+}
+
+TEST(no_fault_makes_a_conversion_leak_hang_or_lie)
+{
+    NEEDS(write_image);
+    if (route != FERRY_ROUTE_AUTO)
+        skip_because("conversions have no other ways");
+    if (strcmp(app->name, "vulkan-discrete") == 0)
+        skip_because("each run compiles the shader, and takes the same steps as on the other rig");
+    sweep_faults(convert_images);
 }
 
 TEST(no_fault_makes_an_image_transfer_leak_hang_or_lie)

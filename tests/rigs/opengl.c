@@ -23,10 +23,15 @@ void opengl_make_current(void)
 
 void opengl_set_window(int width, int height, int samples)
 {
+    opengl_set_window_with(width, height, samples, 8, 24);
+}
+
+void opengl_set_window_with(int width, int height, int samples, int red_bits, int depth_bits)
+{
     const EGLint wanted[][2] = {
         {EGL_SURFACE_TYPE, EGL_PBUFFER_BIT},
         {EGL_RENDERABLE_TYPE, opengl_is_es ? EGL_OPENGL_ES3_BIT : EGL_OPENGL_BIT},
-        {EGL_DEPTH_SIZE, 24},
+        {EGL_DEPTH_SIZE, depth_bits},
         {EGL_SAMPLES, samples},
         {EGL_NONE},
     };
@@ -34,9 +39,9 @@ void opengl_set_window(int width, int height, int samples)
     EGLint count = 0;
     EGLint chosen = 0;
     EGL(ChooseConfig)(opengl_display, (const EGLint *)wanted, configs, COUNT(configs), &count);
-    for (EGLint red_bits = 0; chosen < count; chosen++) {
-        EGL(GetConfigAttrib)(opengl_display, configs[chosen], EGL_RED_SIZE, &red_bits);
-        if (red_bits == 8)
+    for (EGLint found = 0; chosen < count; chosen++) {
+        EGL(GetConfigAttrib)(opengl_display, configs[chosen], EGL_RED_SIZE, &found);
+        if (found == red_bits)
             break;
     }
     if (chosen == count)
@@ -222,6 +227,8 @@ static const GLenum uploads[][2] = {
     [FERRY_FORMAT_BC5] = {GL_COMPRESSED_RG_RGTC2},
     [FERRY_FORMAT_BC6H] = {GL_COMPRESSED_RGB_BPTC_UNSIGNED_FLOAT},
     [FERRY_FORMAT_BC7] = {GL_COMPRESSED_RGBA_BPTC_UNORM},
+    [FERRY_FORMAT_RGB565] = {GL_RGB, GL_UNSIGNED_SHORT_5_6_5},
+    [FERRY_FORMAT_D32] = {GL_DEPTH_COMPONENT, GL_UNSIGNED_INT},
 };
 
 static GLsizei side_at(uint32_t side, uint32_t level)

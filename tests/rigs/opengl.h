@@ -34,6 +34,7 @@ extern EGLContext opengl_context;
 
 /* Replaces the window, and makes the rig's context current. */
 void opengl_set_window(int width, int height, int samples);
+void opengl_set_window_with(int width, int height, int samples, int red_bits, int depth_bits);
 void opengl_make_current(void);
 
 /* It lives until the rig stops. */

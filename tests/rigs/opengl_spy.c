@@ -147,7 +147,31 @@ PIXEL_COPY(TexSubImage2D, UNPACK,
             GLenum type, const void *at),
            (target, level, x, y, w, h, layout, type, at))
 
+/* gpuferry's one shader writes to the buffer that it bound last. */
+static void spy_DispatchCompute(GLuint x, GLuint y, GLuint z)
+{
+    opengl_range written = {.target = GL_SHADER_STORAGE_BUFFER};
+    if (fails())
+        return;
+    opengl_lag_before_write(written);
+    GL(DispatchCompute)(x, y, z);
+    opengl_lag_after(written, true);
+}
+
 /* ---- Objects ---- */
+
+static GLuint spy_CreateShaderProgramv(GLenum type, GLsizei count, const GLchar *const *texts)
+{
+    GLuint program = fails() ? 0 : GL(CreateShaderProgramv)(type, count, texts);
+    live += program != 0;
+    return program;
+}
+
+static void spy_DeleteProgram(GLuint program)
+{
+    live -= program != 0;
+    GL(DeleteProgram)(program);
+}
 
 FALLIBLE(BufferData, (GLenum target, GLsizeiptr size, const void *data, GLenum usage),
          (target, size, data, usage))
@@ -216,6 +240,7 @@ ferry_opengl_function opengl_spy_find(const char *name)
         SPY(TexStorage2D) SPY(ReadPixels) SPY(TexSubImage2D) SPY(GetString) SPY(GetStringi)
         SPY_ON_OBJECTS(Buffers) SPY_ON_OBJECTS(Textures) SPY_ON_OBJECTS(Framebuffers)
         SPY_ON_OBJECTS(Renderbuffers) SPY(Flush) SPY(GetTextureSubImage)
+        SPY(DispatchCompute) SPY(CreateShaderProgramv) SPY(DeleteProgram)
     };
     /* clang-format on */
     for (size_t i = 0; i < COUNT(spies); i++) {

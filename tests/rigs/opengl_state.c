@@ -41,6 +41,8 @@ static GLenum pending_error;
 
 GLenum opengl_buffer_binding(GLenum target)
 {
+    if (target == GL_SHADER_STORAGE_BUFFER)
+        return GL_SHADER_STORAGE_BUFFER_BINDING;
     size_t i = 0;
     while (i + 1 < COUNT(buffer_targets) && buffer_targets[i][0] != target)
         i++;

@@ -88,3 +88,29 @@ TEST(large_multisampled_frames_of_changing_shapes_are_resolved)
         assert_all(pixels, i, screen.size);
     }
 }
+
+TEST(a_conversion_keeps_to_the_layouts_and_refuses_signed_channels)
+{
+    ferry_conversion bgra = {.struct_size = sizeof bgra, .format = FERRY_FORMAT_BGRA8};
+    const ferry_image_region *region = REGION(.conversion = &bgra);
+    const ferry_extension *sync = SYNC(.layout = VK_IMAGE_LAYOUT_GENERAL, .final_layout = READABLE);
+    unsigned char *pixels = new_pageable((size_t)512 * 512 * 4);
+    for (uint32_t side = 64; side <= 512; side *= 8) {
+        target screen = new_target(side, VK_IMAGE_LAYOUT_UNDEFINED);
+        ferry_ticket ticket = 0;
+        vulkan_submit(draw(0, &screen, (unsigned char)(side / 4), VK_IMAGE_LAYOUT_GENERAL));
+        assert_ok(ferry_image_download(pixels, screen.size, screen.image, region,
+                                       OPTIONS(.next = sync), &ticket));
+        assert_lands(ticket);
+        assert_string_equal(info_of(ticket).route_reason, "the device converts the image");
+        assert_all(pixels, (unsigned char)(side / 4), screen.size);
+        assert_all(texels_of(&screen, READABLE), (unsigned char)(side / 4), screen.size);
+    }
+    target normals = wrap_target((ferry_vulkan_image){.format = VK_FORMAT_R8G8B8A8_SNORM,
+                                                      .usage = COPYABLE,
+                                                      .layout = READABLE,
+                                                      .width = 8,
+                                                      .height = 8});
+    assert_fails(ferry_image_download(pixels, normals.size, normals.image, region, NULL, NULL),
+                 FERRY_ERROR_UNSUPPORTED, "signed");
+}

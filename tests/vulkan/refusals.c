@@ -50,8 +50,8 @@ TEST(bad_handles_are_refused)
     ferry_vulkan_image bad = good;
     bad.handle = VK_NULL_HANDLE;
     assert_fails(ferry_vulkan_image_wrap(context, &bad, &image), INVALID, "handle");
-    bad = good, bad.format = VK_FORMAT_R5G6B5_UNORM_PACK16;
-    assert_fails(ferry_vulkan_image_wrap(context, &bad, &image), UNSUPPORTED, "VkFormat 4");
+    bad = good, bad.format = VK_FORMAT_B5G6R5_UNORM_PACK16;
+    assert_fails(ferry_vulkan_image_wrap(context, &bad, &image), UNSUPPORTED, "VkFormat 5");
     bad = good, bad.width = 0;
     assert_fails(ferry_vulkan_image_wrap(context, &bad, &image), INVALID, "");
 

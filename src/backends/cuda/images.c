@@ -1,11 +1,12 @@
 /* CUDA arrays as images. */
-#include "backends/cuda/device.h"
+#include "backends/cuda/convert.h"
 
 #include <stdlib.h>
 
 struct gf_texture {
     CUmipmappedArray mipmapped; /* if it is ours and has levels */
     bool wrapped;
+    bool is_signed;
     CUarray levels[32];
 };
 
@@ -96,16 +97,29 @@ static CUDA_MEMCPY3D copy_of(const gf_image_access *access)
     return copy;
 }
 
-static ferry_status enqueue(gf_device *device, const gf_image_access *access,
-                            const CUDA_MEMCPY3D *copy, gf_fence **fence)
+static CUstream stream_for(gf_device *device, const gf_image_access *access)
 {
-    CUstream stream = access->stream ? (CUstream)access->stream : gf_cuda(device)->blocking_lane;
-    GF_TRY(gf_cuda_refuse_capture(device, stream));
-    GF_TRY(GF_CU(device, Memcpy3DAsync, copy, stream));
-    ferry_status status = gf_cuda_fence_record(device, stream, fence);
+    return access->stream ? (CUstream)access->stream : gf_cuda(device)->blocking_lane;
+}
+
+/* After a failure, waits for what has been enqueued. */
+static ferry_status finish(gf_device *device, CUstream stream, ferry_status status,
+                           gf_fence **fence)
+{
+    if (status == FERRY_OK)
+        status = gf_cuda_fence_record(device, stream, fence);
     if (status != FERRY_OK)
         gf_cu(device)->StreamSynchronize(stream);
     return status;
+}
+
+static ferry_status enqueue(gf_device *device, const gf_image_access *access,
+                            const CUDA_MEMCPY3D *copy, gf_fence **fence)
+{
+    CUstream stream = stream_for(device, access);
+    GF_TRY(gf_cuda_refuse_capture(device, stream));
+    GF_TRY(GF_CU(device, Memcpy3DAsync, copy, stream));
+    return finish(device, stream, FERRY_OK, fence);
 }
 
 static ferry_status copy_frame(gf_device *device, const gf_image_access *access, gf_frame *frame,
@@ -134,8 +148,40 @@ static ferry_status snapshot(gf_device *device, const gf_image_access *access, g
     return status;
 }
 
+static ferry_status convert(gf_device *device, gf_converter *converter,
+                            const gf_image_access *access, const gf_recipe *recipe, gf_frame *frame,
+                            gf_fence **fence)
+{
+    CUDA_MEMCPY3D copy = copy_of(access);
+    copy.dstMemoryType = CU_MEMORYTYPE_DEVICE;
+    copy.dstDevice = gf_cuda_address(frame->scratch);
+    copy.dstPitch = copy.WidthInBytes;
+    copy.dstHeight = copy.Height;
+    CUstream stream = stream_for(device, access);
+    GF_TRY(gf_cuda_refuse_capture(device, stream));
+    GF_TRY(GF_CU(device, Memcpy3DAsync, &copy, stream));
+    return finish(device, stream, gf_cuda_convert_rows(device, converter, recipe, frame, stream),
+                  fence);
+}
+
+static ferry_status is_signed(gf_device *device, gf_texture *texture, bool *found)
+{
+    (void)device;
+    *found = texture->is_signed;
+    return FERRY_OK;
+}
+
 const gf_image_table gf_cuda_images = {
-    .create = create, .destroy = destroy, .copy = copy_frame, .snapshot = snapshot};
+    .create = create,
+    .destroy = destroy,
+    .copy = copy_frame,
+    .snapshot = snapshot,
+    .is_signed = is_signed,
+    .converter_create = gf_cuda_converter_create,
+    .converter_destroy = gf_cuda_converter_destroy,
+    .converter_needs = gf_cuda_converter_needs,
+    .convert = convert,
+};
 
 ferry_status gf_cuda_texture_wrap(gf_device *device, CUarray array, gf_texture **texture,
                                   ferry_image_info *shape)
@@ -158,7 +204,10 @@ ferry_status gf_cuda_texture_wrap(gf_device *device, CUarray array, gf_texture *
     *texture = malloc(sizeof **texture);
     if (!*texture)
         return gf_out_of_memory("an image");
-    **texture = (gf_texture){.wrapped = true, .levels = {array}};
+    **texture = (gf_texture){.wrapped = true,
+                             .is_signed = found.Format == CU_AD_FORMAT_SIGNED_INT8 ||
+                                          found.Format == CU_AD_FORMAT_SIGNED_INT16,
+                             .levels = {array}};
     *shape = info;
     return FERRY_OK;
 }

@@ -41,6 +41,9 @@ typedef struct gf_dxgi_texels {
 
 ferry_status gf_dxgi_texels_for(ferry_format format, gf_dxgi_texels *texels);
 
+/* Among the formats that can be converted. */
+bool gf_dxgi_is_signed(const gf_dxgi_texels *texels);
+
 /* For a texture of the format `own`, which the application reads as `given` unless that is 0. */
 ferry_status gf_dxgi_texels_of(DXGI_FORMAT own, uint32_t given, bool is_depth, uint32_t samples,
                                gf_dxgi_texels *texels);

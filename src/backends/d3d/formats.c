@@ -17,6 +17,7 @@ static const gf_dxgi_format formats[] = {
     ENTRY(BGRA8, B8G8R8X8, COLOURS(B8G8R8X8)),
     ENTRY(RGB10A2, R10G10B10A2, {F(R10G10B10A2_UNORM), F(R10G10B10A2_UINT)}, 1),
     {FERRY_FORMAT_RG11B10F, F(R11G11B10_FLOAT), {F(R11G11B10_FLOAT)}, 1},
+    {FERRY_FORMAT_RGB565, F(B5G6R5_UNORM), {F(B5G6R5_UNORM)}, 1},
     ENTRY(R16, R16, FIXED(R16)),
     ENTRY(RG16, R16G16, FIXED(R16G16)),
     ENTRY(RGBA16, R16G16B16A16, FIXED(R16G16B16A16)),
@@ -86,6 +87,13 @@ ferry_status gf_dxgi_texels_of(DXGI_FORMAT own, uint32_t given, bool is_depth, u
         return gf_fail(FERRY_ERROR_INVALID,
                        "the texture is typeless, so name the format to resolve its samples in");
     return FERRY_OK;
+}
+
+bool gf_dxgi_is_signed(const gf_dxgi_texels *texels)
+{
+    /* Only FIXED() lists four, of which the second and the last are signed. */
+    const DXGI_FORMAT *typed = texels->entry->typed;
+    return typed[3] && (texels->typed == typed[1] || texels->typed == typed[3]);
 }
 
 ferry_status gf_dxgi_check_resolvable(const gf_dxgi_texels *texels, bool is_depth)

@@ -239,6 +239,13 @@ static ferry_status snapshot(gf_device *base, const gf_image_access *access, gf_
     return status;
 }
 
+static ferry_status is_signed(gf_device *device, gf_texture *texture, bool *found)
+{
+    (void)device;
+    *found = gf_dxgi_is_signed(&texture->texels);
+    return FERRY_OK;
+}
+
 const gf_image_table gf_d3d11_images = {
     .create = create,
     .destroy = destroy,
@@ -246,4 +253,5 @@ const gf_image_table gf_d3d11_images = {
     .frame_create = frame_create,
     .copy = copy,
     .snapshot = snapshot,
+    .is_signed = is_signed,
 };

@@ -205,6 +205,13 @@ static ferry_status snapshot(gf_device *device, const gf_image_access *access, g
     return status;
 }
 
+static ferry_status is_signed(gf_device *device, gf_texture *texture, bool *found)
+{
+    (void)device;
+    *found = gf_dxgi_is_signed(&texture->texels);
+    return FERRY_OK;
+}
+
 const gf_image_table gf_d3d12_images = {
     .create = create,
     .destroy = destroy,
@@ -212,4 +219,5 @@ const gf_image_table gf_d3d12_images = {
     .row_alignment = D3D12_TEXTURE_DATA_PITCH_ALIGNMENT,
     .copy = copy,
     .snapshot = snapshot,
+    .is_signed = is_signed,
 };

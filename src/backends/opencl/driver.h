@@ -43,6 +43,7 @@
     X(EnqueueReadImage)                       \
     X(EnqueueWriteImage)                      \
     X(EnqueueCopyImage)                       \
+    X(EnqueueCopyImageToBuffer)               \
     X(CreateProgramWithSource)                \
     X(BuildProgram)                           \
     X(ReleaseProgram)                         \

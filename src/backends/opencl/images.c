@@ -1,5 +1,5 @@
 /* OpenCL images. A texture is a cl_mem with a reference of its own. */
-#include "backends/opencl/device.h"
+#include "backends/opencl/convert.h"
 
 /* Images of our own take the first entry that fits. */
 static const struct {
@@ -139,5 +139,42 @@ static ferry_status snapshot(gf_device *device, const gf_image_access *access, g
     return status;
 }
 
+static ferry_status convert(gf_device *device, gf_converter *converter,
+                            const gf_image_access *access, const gf_recipe *recipe, gf_frame *frame,
+                            gf_fence **fence)
+{
+    const gf_box *box = &access->box;
+    cl_command_queue queue = queue_for(device, access);
+    GF_TRY(gf_opencl_order(queue));
+    GF_TRY(GF_CL(EnqueueCopyImageToBuffer, queue, (cl_mem)access->texture, (cl_mem)frame->scratch,
+                 (size_t[]){box->x, box->y, box->z}, (size_t[]){box->width, box->height, 1}, 0, 0,
+                 NULL, NULL));
+    ferry_status status = gf_opencl_convert_rows(converter, recipe, frame, queue);
+    if (status == FERRY_OK)
+        return record_or_finish(device, queue, fence);
+    gf_cl.Finish(queue);
+    return status;
+}
+
+static ferry_status is_signed(gf_device *device, gf_texture *texture, bool *found)
+{
+    (void)device;
+    cl_image_format format;
+    GF_TRY(GF_CL_INFO(Image, (cl_mem)texture, CL_IMAGE_FORMAT, &format));
+    cl_channel_type type = format.image_channel_data_type;
+    *found = type == CL_SNORM_INT8 || type == CL_SNORM_INT16 || type == CL_SIGNED_INT8 ||
+             type == CL_SIGNED_INT16;
+    return FERRY_OK;
+}
+
 const gf_image_table gf_opencl_images = {
-    .create = create, .destroy = destroy, .copy = copy_frame, .snapshot = snapshot};
+    .create = create,
+    .destroy = destroy,
+    .copy = copy_frame,
+    .snapshot = snapshot,
+    .is_signed = is_signed,
+    .converter_create = gf_opencl_converter_create,
+    .converter_destroy = gf_opencl_converter_destroy,
+    .converter_needs = gf_opencl_converter_needs,
+    .convert = convert,
+};

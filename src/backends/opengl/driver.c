@@ -78,6 +78,13 @@ static void load_optional(gf_gl *gl, ferry_opengl_loader loader)
         FIND(PixelTransferf, "glPixelTransferf");
 }
 
+static bool load_compute(gf_gl *gl, ferry_opengl_loader loader)
+{
+#define AND_LOAD(name) &&FIND(name, "gl" #name)
+    return has(gl, 43, 31, NULL) && gl->MemoryBarrier &&
+           (gl->is_es || gl->GetProgramStageiv) GF_OPENGL_COMPUTE_FUNCTIONS(AND_LOAD);
+}
+
 ferry_status gf_gl_load(gf_gl *gl, ferry_opengl_loader loader)
 {
     *gl = (gf_gl){0};
@@ -90,6 +97,7 @@ ferry_status gf_gl_load(gf_gl *gl, ferry_opengl_loader loader)
         return gf_fail(FERRY_ERROR_INVALID, "the loader finds no gl" #name);
     GF_OPENGL_FUNCTIONS(LOAD)
     load_optional(gl, loader);
+    gl->has_compute = load_compute(gl, loader);
     gl->reads_depth = has(gl, 10, GF_OPENGL_NEVER, "GL_NV_read_depth");
     gl->has_block_store = has(gl, 42, GF_OPENGL_NEVER, "GL_ARB_compressed_texture_pixel_storage");
     gl->has_imaging = gl->PixelTransferf && has_extension(gl, "GL_ARB_imaging");

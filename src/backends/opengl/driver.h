@@ -90,10 +90,27 @@
     X(TexStorage3DMultisample, 43, 32, NULL)                                         \
     X(GetTexLevelParameteriv, 10, 31, NULL)                                          \
     X(GetTextureLevelParameteriv, 45, GF_OPENGL_NEVER, "GL_ARB_direct_state_access") \
+    X(GetProgramStageiv, 40, GF_OPENGL_NEVER, NULL)                                  \
     X(GetTexImage, 10, GF_OPENGL_NEVER, NULL)                                        \
     X(GetCompressedTexImage, 13, GF_OPENGL_NEVER, NULL)                              \
     X(GetTextureSubImage, 45, GF_OPENGL_NEVER, "GL_ARB_get_texture_sub_image")       \
     X(GetCompressedTextureSubImage, 45, GF_OPENGL_NEVER, "GL_ARB_get_texture_sub_image")
+
+/* With `has_compute`. All are in both OpenGL 4.3 and ES 3.1. */
+#define GF_OPENGL_COMPUTE_FUNCTIONS(X) \
+    X(CreateShaderProgramv)            \
+    X(GetProgramiv)                    \
+    X(GetProgramInfoLog)               \
+    X(GetProgramPipelineiv)            \
+    X(UseProgram)                      \
+    X(DeleteProgram)                   \
+    X(Uniform1ui)                      \
+    X(Uniform1f)                       \
+    X(GetInteger64v)                   \
+    X(GetInteger64i_v)                 \
+    X(BindBufferBase)                  \
+    X(BindBufferRange)                 \
+    X(DispatchCompute)
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): declarators */
 #define GF_OPENGL_MEMBER(name) __typeof__(gl##name) *name;
@@ -103,10 +120,12 @@
 typedef struct gf_gl {
     GF_OPENGL_FUNCTIONS(GF_OPENGL_MEMBER)
     GF_OPENGL_OPTIONAL_FUNCTIONS(GF_OPENGL_OPTIONAL_MEMBER)
+    GF_OPENGL_COMPUTE_FUNCTIONS(GF_OPENGL_MEMBER)
     /* NULL where the context lacks them. The second needs GL_EXT_window_rectangles. */
     void (*PixelTransferf)(GLenum name, GLfloat value);
     void (*WindowRectangles)(GLenum mode, GLsizei count, const GLint *boxes);
     void (*GetIntegeri_v)(GLenum name, GLuint index, GLint *values);
+    bool has_compute;
     bool has_imaging; /* a compatibility profile's colour tables and filters */
     bool has_srgb_switch;
     bool has_exclusive_scissor;

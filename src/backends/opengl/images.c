@@ -68,7 +68,9 @@ static ferry_status make_texture(gf_gl_edit *edit, gf_texture *texture,
     gf_gl_set(edit, GF_GL_TEXTURE, texture->target, texture->name);
     /* NVIDIA crashes in glTexImage2DMultisample() on unpack state that it should ignore. */
     gf_gl_set_pixel_buffer(edit, GF_UPLOAD, 0);
-    bool has_layout = texture->format && !(gl->is_es && texture->format->layout == GL_BGRA);
+    bool has_layout =
+        texture->format &&
+        !(gl->is_es && (texture->format->layout == GL_BGRA || info->format == FERRY_FORMAT_D32));
     ferry_status status = has_layout && allocate(gl, texture, info)
                               ? gf_gl_check(gl, "allocating it")
                               : gf_fail(FERRY_ERROR_DRIVER, "its version has no such textures");
@@ -168,13 +170,6 @@ static void write_texture(gf_gl_edit *edit, const gf_image_access *access, GLuin
     }
 }
 
-static ferry_status read_image(gf_gl_edit *edit, const gf_image_access *access, GLuint buffer)
-{
-    gf_gl_reading reading;
-    memcpy(&reading, access->own, sizeof reading);
-    return gf_gl_read(edit, access, &reading, buffer);
-}
-
 /* Bands have whole rows, and so are one range of the snapshot. */
 static void read_snapshot(gf_gl_edit *edit, const gf_image_access *access, GLuint buffer)
 {
@@ -203,7 +198,7 @@ static ferry_status copy(gf_device *device, const gf_image_access *access, gf_fr
     else if (access->texture->target == GL_BUFFER)
         read_snapshot(&edit, access, buffer);
     else
-        status = read_image(&edit, access, buffer);
+        status = gf_gl_read(&edit, access, buffer);
     status =
         gf_gl_end_copy(&edit, status, upload ? "writing a texture" : "reading an image", fence);
     if (status != FERRY_OK && status != FERRY_ERROR_DEVICE_LOST)
@@ -223,7 +218,7 @@ static ferry_status snapshot(gf_device *device, const gf_image_access *access, g
     size_t size = box->depth * gf_gl_slice_bytes(access, box->width, box->height);
     ferry_status status = gf_gl_buffer_create(&edit, size, GL_STATIC_COPY, &made->name);
     if (status == FERRY_OK)
-        status = read_image(&edit, access, made->name);
+        status = gf_gl_read(&edit, access, made->name);
     status = gf_gl_end_copy(&edit, status, "taking a snapshot", fence);
     if (status == FERRY_OK)
         *taken = made;
@@ -232,10 +227,23 @@ static ferry_status snapshot(gf_device *device, const gf_image_access *access, g
     return status;
 }
 
+static ferry_status is_signed(gf_device *device, gf_texture *texture, bool *found)
+{
+    (void)device;
+    GLenum kind = texture->format->channels.kind;
+    *found = kind == GL_SIGNED_NORMALIZED || kind == GL_INT;
+    return FERRY_OK;
+}
+
 const gf_image_table gf_opengl_images = {
     .create = create,
     .destroy = destroy,
     .prepare = prepare,
     .copy = copy,
     .snapshot = snapshot,
+    .is_signed = is_signed,
+    .converter_create = gf_opengl_converter_create,
+    .converter_destroy = gf_opengl_converter_destroy,
+    .converter_needs = gf_opengl_converter_needs,
+    .convert = gf_opengl_convert,
 };

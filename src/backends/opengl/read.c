@@ -2,6 +2,8 @@
  * it to a framebuffer for glReadPixels(), which is the only way in ES. */
 #include "backends/opengl/texture.h"
 
+#include <string.h>
+
 static bool is_depth(const gf_texture *texture)
 {
     return gf_format_is_depth(texture->format->format);
@@ -124,6 +126,8 @@ static ferry_status make_depth_copy(gf_gl_edit *edit, const gf_image_access *acc
 /* The one type in which ES promises to read all four channels of such a format. */
 static GLenum promised_type(const gf_gl_format *format)
 {
+    if (format->format == FERRY_FORMAT_RGB565)
+        return GL_UNSIGNED_BYTE;
     return format->channels.kind == GL_UNSIGNED_NORMALIZED ? format->type : format->channels.kind;
 }
 
@@ -326,14 +330,15 @@ static ferry_status get_depth_copy(gf_gl_edit *edit, const gf_image_access *acce
     return FERRY_OK;
 }
 
-ferry_status gf_gl_read(gf_gl_edit *edit, const gf_image_access *access,
-                        const gf_gl_reading *reading, GLuint buffer)
+ferry_status gf_gl_read(gf_gl_edit *edit, const gf_image_access *access, GLuint buffer)
 {
+    gf_gl_reading reading;
+    memcpy(&reading, access->own, sizeof reading);
     gf_gl_set_pixel_buffer(edit, GF_DOWNLOAD, buffer);
-    if (reading->by_depth_copy)
-        return get_depth_copy(edit, access, reading, buffer);
-    if (!reading->by_framebuffer)
-        return get_image(edit, access, reading, buffer, 0);
-    read_pixels(edit, access, reading);
+    if (reading.by_depth_copy)
+        return get_depth_copy(edit, access, &reading, buffer);
+    if (!reading.by_framebuffer)
+        return get_image(edit, access, &reading, buffer, 0);
+    read_pixels(edit, access, &reading);
     return FERRY_OK;
 }

@@ -77,7 +77,17 @@ ferry_status gf_gl_inspect_framebuffer(gf_gl_edit *edit, const ferry_opengl_fram
 
 /* Sets the texture's `reading` for the access's level, or refuses. */
 ferry_status gf_gl_plan_reading(gf_gl_edit *edit, const gf_image_access *access);
-ferry_status gf_gl_read(gf_gl_edit *edit, const gf_image_access *access,
-                        const gf_gl_reading *reading, GLuint buffer);
+/* The access's `own` begins with its reading. */
+ferry_status gf_gl_read(gf_gl_edit *edit, const gf_image_access *access, GLuint buffer);
+
+/* ---- convert.c: the image table's slots ---- */
+
+ferry_status gf_opengl_converter_create(gf_device *device, gf_converter **converter);
+void gf_opengl_converter_destroy(gf_device *device, gf_converter *converter);
+size_t gf_opengl_converter_needs(gf_device *device, gf_converter *converter,
+                                 const gf_image_access *access, const gf_recipe *recipe);
+ferry_status gf_opengl_convert(gf_device *device, gf_converter *converter,
+                               const gf_image_access *access, const gf_recipe *recipe,
+                               gf_frame *frame, gf_fence **fence);
 
 #endif

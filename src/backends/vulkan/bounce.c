@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* Less than this crosses the link in the time that a second submission takes. */
-#define LEAST_BOUNCEED GF_MIB
+#define LEAST_BOUNCED GF_MIB
 
 #define RECORDINGS 4 /* as many as a swapchain has images */
 
@@ -24,8 +24,10 @@ _Static_assert(sizeof(request) == sizeof(uint64_t) + 12 * sizeof(uint32_t), "it 
 
 typedef struct recording {
     request serves;
+    gf_recipe recipe; /* if it converts. A frame has scratch, and converts, always or never. */
     gf_vulkan_commands commands;
     gf_vulkan_arguments arguments;
+    gf_vulkan_arguments conversion;
 } recording;
 
 typedef struct gf_vulkan_bounce {
@@ -41,16 +43,17 @@ void gf_vulkan_bounce_destroy(gf_vulkan_device *device, gf_vulkan_bounce *bounce
     for (size_t i = 0; i < RECORDINGS; i++) {
         gf_vulkan_commands_destroy(device, &bounce->recordings[i].commands);
         gf_vulkan_arguments_destroy(device, &bounce->recordings[i].arguments);
+        gf_vulkan_arguments_destroy(device, &bounce->recordings[i].conversion);
     }
     gf_vulkan_buffer_destroy(device, &bounce->buffer);
     free(bounce);
 }
 
 bool gf_vulkan_bounce_ready(gf_vulkan_device *device, const gf_image_access *access,
-                            const gf_vulkan_plan *plan, gf_vulkan_block *block)
+                            const gf_vulkan_plan *plan, size_t size, gf_vulkan_block *block)
 {
     const ferry_vulkan_queue *transfer = device->native.transfer_queues;
-    if (access->direction == GF_UPLOAD || gf_vulkan_packed_size(access) < LEAST_BOUNCEED ||
+    if (access->direction == GF_UPLOAD || size < LEAST_BOUNCED ||
         plan->queue.handle == transfer[0].handle || plan->queue.handle == transfer[1].handle ||
         transfer[GF_DOWNLOAD].handle == device->native.queue.handle)
         return false;
@@ -66,20 +69,29 @@ bool gf_vulkan_bounce_ready(gf_vulkan_device *device, const gf_image_access *acc
 }
 
 static ferry_status record(gf_vulkan_device *device, const gf_image_access *access,
-                           const gf_vulkan_plan *plan, gf_vulkan_block *block, recording *fresh)
+                           const gf_vulkan_plan *plan, const gf_vulkan_conversion *conversion,
+                           gf_vulkan_block *block, recording *fresh)
 {
-    gf_vulkan_rows rows = {.buffer = block->bounce->buffer.handle, .resolved = &block->resolved};
+    VkBuffer buffer = block->bounce->buffer.handle;
+    gf_vulkan_rows rows = {.buffer = conversion->recipe ? conversion->source : buffer,
+                           .resolved = &block->resolved};
     if (gf_vulkan_pack_suits(device, access, plan) &&
         gf_vulkan_pack_bind(device, access, rows.buffer, &fresh->arguments) == FERRY_OK)
         rows.pack_set = fresh->arguments.set;
     GF_TRY(gf_vulkan_commands_begin(device, plan->queue.family, 0, &fresh->commands));
     GF_TRY(gf_vulkan_record_access(device, access, plan, &rows, fresh->commands.handle));
+    if (conversion->recipe) {
+        fresh->recipe = *conversion->recipe;
+        GF_TRY(gf_vulkan_record_conversion(device, conversion, buffer, &fresh->conversion,
+                                           fresh->commands.handle));
+    }
     return gf_vulkan_check(device->vk.EndCommandBuffer(fresh->commands.handle),
                            "vkEndCommandBuffer");
 }
 
 static ferry_status find_commands(gf_vulkan_device *device, const gf_image_access *access,
-                                  const gf_vulkan_plan *plan, gf_vulkan_block *block,
+                                  const gf_vulkan_plan *plan,
+                                  const gf_vulkan_conversion *conversion, gf_vulkan_block *block,
                                   VkCommandBuffer *commands)
 {
     gf_vulkan_bounce *bounce = block->bounce;
@@ -92,13 +104,15 @@ static ferry_status find_commands(gf_vulkan_device *device, const gf_image_acces
                       plan->acquire_from,
                       plan->release_to};
     for (size_t i = 0; i < RECORDINGS && wanted.texture; i++) {
-        *commands = bounce->recordings[i].commands.handle;
-        if (memcmp(&bounce->recordings[i].serves, &wanted, sizeof wanted) == 0)
+        const recording *kept = &bounce->recordings[i];
+        *commands = kept->commands.handle;
+        if (memcmp(&kept->serves, &wanted, sizeof wanted) == 0 &&
+            (!conversion->recipe || gf_recipes_are_equal(&kept->recipe, conversion->recipe)))
             return FERRY_OK;
     }
     recording *oldest = &bounce->recordings[bounce->recorded++ % RECORDINGS];
     oldest->serves.texture = 0;
-    GF_TRY(record(device, access, plan, block, oldest));
+    GF_TRY(record(device, access, plan, conversion, block, oldest));
     oldest->serves = wanted;
     *commands = oldest->commands.handle;
     return FERRY_OK;
@@ -113,15 +127,16 @@ static ferry_status fetch_bounced(gf_vulkan_device *device, gf_vulkan_job *job)
 }
 
 ferry_status gf_vulkan_bounce_begin(gf_vulkan_device *device, const gf_image_access *access,
-                                    const gf_vulkan_plan *plan, gf_vulkan_block *block,
+                                    const gf_vulkan_plan *plan,
+                                    const gf_vulkan_conversion *conversion, gf_vulkan_block *block,
                                     gf_vulkan_job **job)
 {
     VkCommandBuffer commands = NULL;
-    GF_TRY(find_commands(device, access, plan, block, &commands));
+    GF_TRY(find_commands(device, access, plan, conversion, block, &commands));
     GF_TRY(gf_vulkan_job_begin(device, GF_VULKAN_NO_COMMANDS, job));
     (*job)->borrowed = commands;
     (*job)->sequel = fetch_bounced;
     (*job)->subject = block;
-    (*job)->bytes = gf_vulkan_packed_size(access);
+    (*job)->bytes = gf_vulkan_landing_size(access, conversion);
     return FERRY_OK;
 }

@@ -141,6 +141,11 @@ static const gf_image_table images = {
     .prepare = gf_vulkan_access_prepare,
     .copy = gf_vulkan_image_copy,
     .snapshot = gf_vulkan_snapshot,
+    .is_signed = gf_vulkan_is_signed,
+    .converter_create = gf_vulkan_converter_create,
+    .converter_destroy = gf_vulkan_converter_destroy,
+    .converter_needs = gf_vulkan_converter_needs,
+    .convert = gf_vulkan_image_convert,
 };
 
 const gf_backend gf_vulkan_backend = {

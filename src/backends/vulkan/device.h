@@ -27,6 +27,7 @@ typedef struct gf_vulkan_traits {
 typedef enum gf_vulkan_program_id {
     GF_VULKAN_PACK,
     GF_VULKAN_PROBE,
+    GF_VULKAN_CONVERT,
     GF_VULKAN_PROGRAM_COUNT
 } gf_vulkan_program_id;
 
@@ -35,6 +36,12 @@ typedef struct gf_vulkan_program {
     VkPipelineLayout layout;
     VkPipeline pipeline;
 } gf_vulkan_program;
+
+/* What one shader is given. Zeroed at first. */
+typedef struct gf_vulkan_arguments {
+    VkDescriptorPool pool;
+    VkDescriptorSet set;
+} gf_vulkan_arguments;
 
 typedef struct gf_vulkan_device {
     gf_device base;

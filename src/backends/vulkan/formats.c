@@ -40,6 +40,7 @@ static const VkFormat variants[][MOST_VARIANTS] = {
     [FERRY_FORMAT_BC5] = {BLOCKS(BC5, SNORM)},
     [FERRY_FORMAT_BC6H] = {VK_FORMAT_BC6H_UFLOAT_BLOCK, VK_FORMAT_BC6H_SFLOAT_BLOCK},
     [FERRY_FORMAT_BC7] = {BLOCKS(BC7, SRGB)},
+    [FERRY_FORMAT_RGB565] = {VK_FORMAT_R5G6B5_UNORM_PACK16},
 };
 
 VkFormat gf_vulkan_format_candidate(ferry_format format, size_t index)
@@ -57,6 +58,24 @@ ferry_format gf_vulkan_format_layout(VkFormat format)
         }
     }
     return FERRY_FORMAT_NONE;
+}
+
+ferry_status gf_vulkan_is_signed(gf_device *device, gf_texture *texture, bool *found)
+{
+    (void)device;
+#define SIGNED(prefix, suffix) VK_FORMAT_##prefix##_SNORM##suffix, VK_FORMAT_##prefix##_SINT##suffix
+    static const VkFormat listed[] = {SIGNED(R8G8B8, ),
+                                      SIGNED(R8G8B8A8, ),
+                                      SIGNED(A8B8G8R8, _PACK32),
+                                      SIGNED(B8G8R8A8, ),
+                                      SIGNED(A2B10G10R10, _PACK32),
+                                      SIGNED(A2R10G10B10, _PACK32),
+                                      SIGNED(R16G16B16A16, ),
+                                      SIGNED(R16, )};
+    *found = false;
+    for (size_t i = 0; i < GF_COUNT(listed); i++)
+        *found |= listed[i] == ((gf_vulkan_texture *)texture)->format;
+    return FERRY_OK;
 }
 
 VkImageAspectFlags gf_vulkan_format_aspects(VkFormat format)

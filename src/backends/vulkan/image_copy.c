@@ -58,12 +58,31 @@ static ferry_status fetch_band(gf_vulkan_device *device, const gf_image_access *
     return FERRY_OK;
 }
 
-ferry_status gf_vulkan_image_copy(gf_device *base, const gf_image_access *access, gf_frame *frame,
-                                  gf_fence **fence)
+static ferry_status begin_unbounced(gf_vulkan_device *device, const gf_image_access *access,
+                                    const gf_vulkan_plan *plan,
+                                    const gf_vulkan_conversion *conversion, gf_vulkan_block *block,
+                                    gf_vulkan_job **job)
 {
-    gf_vulkan_device *device = gf_vulkan(base);
+    gf_vulkan_rows rows = {.buffer = conversion->recipe ? conversion->source : block->buffer.handle,
+                           .resolved = &block->resolved};
+    GF_TRY(begin_access(device, access, plan, rows, job));
+    ferry_status status =
+        conversion->recipe
+            ? gf_vulkan_record_conversion(device, conversion, block->buffer.handle,
+                                          &block->conversion, (*job)->commands.handle)
+            : FERRY_OK;
+    if (status != FERRY_OK)
+        gf_vulkan_job_release(device, *job);
+    else if (access->direction == GF_DOWNLOAD)
+        gf_vulkan_record_landing(device, *job);
+    return status;
+}
+
+static ferry_status start(gf_vulkan_device *device, const gf_image_access *access,
+                          const gf_vulkan_conversion *conversion, gf_frame *frame, gf_fence **fence)
+{
     gf_vulkan_block *block = frame->pinned.handle;
-    size_t size = gf_vulkan_packed_size(access);
+    size_t size = gf_vulkan_landing_size(access, conversion);
     GF_TRY(gf_vulkan_hand_over(device, block, access->direction, 0, size));
     if (((gf_vulkan_texture *)access->texture)->rows.handle)
         return fetch_band(device, access, block, fence);
@@ -71,15 +90,25 @@ ferry_status gf_vulkan_image_copy(gf_device *base, const gf_image_access *access
     gf_vulkan_plan plan;
     GF_TRY(gf_vulkan_access_plan(device, access, &plan));
     gf_vulkan_job *job = NULL;
-    if (gf_vulkan_bounce_ready(device, access, &plan, block)) {
-        GF_TRY(gf_vulkan_bounce_begin(device, access, &plan, block, &job));
-    } else {
-        gf_vulkan_rows rows = {.buffer = block->buffer.handle, .resolved = &block->resolved};
-        GF_TRY(begin_access(device, access, &plan, rows, &job));
-        if (access->direction == GF_DOWNLOAD)
-            gf_vulkan_record_landing(device, job);
-    }
+    GF_TRY(gf_vulkan_bounce_ready(device, access, &plan, size, block)
+               ? gf_vulkan_bounce_begin(device, access, &plan, conversion, block, &job)
+               : begin_unbounced(device, access, &plan, conversion, block, &job));
     return submit_access(device, job, &plan, fence);
+}
+
+ferry_status gf_vulkan_image_copy(gf_device *device, const gf_image_access *access, gf_frame *frame,
+                                  gf_fence **fence)
+{
+    return start(gf_vulkan(device), access, &(gf_vulkan_conversion){0}, frame, fence);
+}
+
+ferry_status gf_vulkan_image_convert(gf_device *device, gf_converter *converter,
+                                     const gf_image_access *access, const gf_recipe *recipe,
+                                     gf_frame *frame, gf_fence **fence)
+{
+    (void)converter;
+    gf_vulkan_conversion conversion = {recipe, ((gf_vulkan_buffer *)frame->scratch)->handle};
+    return start(gf_vulkan(device), access, &conversion, frame, fence);
 }
 
 /* ---- Snapshots ---- */

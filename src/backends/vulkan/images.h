@@ -34,6 +34,7 @@ ferry_format gf_vulkan_format_layout(VkFormat format); /* FERRY_FORMAT_NONE if i
 /* The formats with that layout, best first, and then VK_FORMAT_UNDEFINED. */
 VkFormat gf_vulkan_format_candidate(ferry_format format, size_t index);
 VkImageAspectFlags gf_vulkan_format_aspects(VkFormat format);
+ferry_status gf_vulkan_is_signed(gf_device *device, gf_texture *texture, bool *found);
 
 /* ---- texture.c ---- */
 
@@ -84,14 +85,40 @@ ferry_status gf_vulkan_record_access(gf_vulkan_device *device, const gf_image_ac
                                      const gf_vulkan_plan *plan, const gf_vulkan_rows *rows,
                                      VkCommandBuffer commands);
 
+/* ---- convert.c ---- */
+
+/* What becomes of a download's rows on their way to the frame. Without a recipe, nothing does. */
+typedef struct gf_vulkan_conversion {
+    const gf_recipe *recipe;
+    VkBuffer source; /* takes the rows */
+} gf_vulkan_conversion;
+
+static inline size_t gf_vulkan_landing_size(const gf_image_access *access,
+                                            const gf_vulkan_conversion *conversion)
+{
+    return conversion->recipe ? gf_recipe_result_bytes(conversion->recipe)
+                              : gf_vulkan_packed_size(access);
+}
+
+ferry_status gf_vulkan_converter_create(gf_device *device, gf_converter **converter);
+void gf_vulkan_converter_destroy(gf_device *device, gf_converter *converter);
+size_t gf_vulkan_converter_needs(gf_device *device, gf_converter *converter,
+                                 const gf_image_access *access, const gf_recipe *recipe);
+
+/* Follows the commands that fill the source. No running commands may be using the arguments. */
+ferry_status gf_vulkan_record_conversion(gf_vulkan_device *device,
+                                         const gf_vulkan_conversion *conversion, VkBuffer result,
+                                         gf_vulkan_arguments *arguments, VkCommandBuffer commands);
+
 /* ---- bounce.c ---- */
 
 /* Whether the copy is better bounced, and there is device memory to spare for that. */
 bool gf_vulkan_bounce_ready(gf_vulkan_device *device, const gf_image_access *access,
-                            const gf_vulkan_plan *plan, gf_vulkan_block *block);
+                            const gf_vulkan_plan *plan, size_t size, gf_vulkan_block *block);
 /* Gives a job for the plan's queue, whose sequel fills the block. */
 ferry_status gf_vulkan_bounce_begin(gf_vulkan_device *device, const gf_image_access *access,
-                                    const gf_vulkan_plan *plan, gf_vulkan_block *block,
+                                    const gf_vulkan_plan *plan,
+                                    const gf_vulkan_conversion *conversion, gf_vulkan_block *block,
                                     gf_vulkan_job **job);
 void gf_vulkan_bounce_destroy(gf_vulkan_device *device, struct gf_vulkan_bounce *bounce);
 
@@ -102,6 +129,9 @@ ferry_status gf_vulkan_fetch(gf_vulkan_device *device, VkBuffer source, size_t o
                              gf_vulkan_block *block, gf_vulkan_job **submitted);
 ferry_status gf_vulkan_image_copy(gf_device *device, const gf_image_access *access, gf_frame *frame,
                                   gf_fence **fence);
+ferry_status gf_vulkan_image_convert(gf_device *device, gf_converter *converter,
+                                     const gf_image_access *access, const gf_recipe *recipe,
+                                     gf_frame *frame, gf_fence **fence);
 ferry_status gf_vulkan_snapshot(gf_device *device, const gf_image_access *access, gf_texture **copy,
                                 gf_fence **fence);
 

@@ -57,6 +57,7 @@ typedef struct gf_vulkan_block {
     /* What a frame needs besides. */
     struct gf_vulkan_bounce *bounce;
     struct gf_vulkan_texture *resolved;
+    gf_vulkan_arguments conversion; /* for one that is not bounced */
 } gf_vulkan_block;
 
 ferry_status gf_vulkan_pinned_create(gf_device *device, gf_pinned *pinned);

@@ -8,7 +8,7 @@ static const uint32_t code[] = {
 #include "backends/vulkan/shaders/pack.inc"
 };
 static const gf_vulkan_shader shader = {GF_VULKAN_PACK, code, sizeof code,
-                                        VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE};
+                                        VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE, 4 * sizeof(uint32_t)};
 
 /* A view has the image's own format, and only these two are sure to survive being sampled. */
 bool gf_vulkan_pack_suits(const gf_vulkan_device *device, const gf_image_access *access,

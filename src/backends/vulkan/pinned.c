@@ -1,5 +1,6 @@
 /* Host memory that the device can reach, and keeping the two sides' views of it in step. */
 #include "backends/vulkan/images.h"
+#include "backends/vulkan/program.h"
 
 #include <stdlib.h>
 
@@ -79,6 +80,7 @@ void gf_vulkan_pinned_destroy(gf_device *device, gf_pinned *pinned)
 {
     gf_vulkan_block *block = pinned->handle;
     gf_vulkan_bounce_destroy(gf_vulkan(device), block->bounce);
+    gf_vulkan_arguments_destroy(gf_vulkan(device), &block->conversion);
     gf_vulkan_texture_destroy(device, (gf_texture *)block->resolved);
     gf_vulkan_buffer_destroy(gf_vulkan(device), &block->buffer);
     if (block->pages)

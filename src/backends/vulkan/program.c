@@ -1,7 +1,5 @@
 #include "backends/vulkan/program.h"
 
-#define CONSTANT_BYTES 16
-
 static ferry_status create_layouts(gf_vulkan_device *device, const gf_vulkan_shader *shader,
                                    gf_vulkan_program *program)
 {
@@ -17,12 +15,12 @@ static ferry_status create_layouts(gf_vulkan_device *device, const gf_vulkan_sha
     GF_TRY(GF_VK(device, CreateDescriptorSetLayout, &set_info, NULL, &set_layout));
     program->set_layout = set_layout;
 
-    VkPipelineLayoutCreateInfo info = {.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
-                                       .setLayoutCount = 1,
-                                       .pSetLayouts = &set_layout,
-                                       .pushConstantRangeCount = 1,
-                                       .pPushConstantRanges =
-                                           &(VkPushConstantRange){compute, 0, CONSTANT_BYTES}};
+    VkPipelineLayoutCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
+        .setLayoutCount = 1,
+        .pSetLayouts = &set_layout,
+        .pushConstantRangeCount = 1,
+        .pPushConstantRanges = &(VkPushConstantRange){compute, 0, shader->constant_bytes}};
     VkPipelineLayout layout = VK_NULL_HANDLE;
     GF_TRY(GF_VK(device, CreatePipelineLayout, &info, NULL, &layout));
     program->layout = layout;
@@ -65,8 +63,7 @@ void gf_vulkan_programs_destroy(gf_vulkan_device *device)
         destroy_program(device, &device->programs[i]);
 }
 
-static ferry_status create_arguments(gf_vulkan_device *device, const gf_vulkan_shader *shader,
-                                     gf_vulkan_arguments *arguments)
+ferry_status gf_vulkan_compile(gf_vulkan_device *device, const gf_vulkan_shader *shader)
 {
     gf_vulkan_program *program = &device->programs[shader->id];
     gf_lock(&device->programs_lock);
@@ -74,8 +71,14 @@ static ferry_status create_arguments(gf_vulkan_device *device, const gf_vulkan_s
     if (status != FERRY_OK)
         destroy_program(device, program);
     gf_unlock(&device->programs_lock);
-    GF_TRY(status);
+    return status;
+}
 
+static ferry_status create_arguments(gf_vulkan_device *device, const gf_vulkan_shader *shader,
+                                     gf_vulkan_arguments *arguments)
+{
+    GF_TRY(gf_vulkan_compile(device, shader));
+    const gf_vulkan_program *program = &device->programs[shader->id];
     const VkDescriptorPoolSize sizes[] = {{shader->first_binding, 1},
                                           {VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1}};
     VkDescriptorPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
@@ -124,14 +127,14 @@ void gf_vulkan_arguments_destroy(gf_vulkan_device *device, gf_vulkan_arguments *
 }
 
 void gf_vulkan_dispatch(gf_vulkan_device *device, VkCommandBuffer commands,
-                        const gf_vulkan_shader *shader, VkDescriptorSet set,
-                        const uint32_t constants[4], VkExtent2D groups)
+                        const gf_vulkan_shader *shader, VkDescriptorSet set, const void *constants,
+                        VkExtent2D groups)
 {
     const gf_vulkan_program *program = &device->programs[shader->id];
     device->vk.CmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, program->pipeline);
     device->vk.CmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, program->layout, 0,
                                      1, &set, 0, NULL);
     device->vk.CmdPushConstants(commands, program->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
-                                CONSTANT_BYTES, constants);
+                                shader->constant_bytes, constants);
     device->vk.CmdDispatch(commands, groups.width, groups.height, 1);
 }

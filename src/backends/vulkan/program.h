@@ -1,4 +1,4 @@
-/* The back end's compute shaders. Each has two bindings, and up to four words of push constants. */
+/* The back end's compute shaders. Each has two bindings, and push constants. */
 #ifndef GF_VULKAN_PROGRAM_H
 #define GF_VULKAN_PROGRAM_H
 
@@ -9,13 +9,11 @@ typedef struct gf_vulkan_shader {
     const uint32_t *code;
     size_t code_size;
     VkDescriptorType first_binding; /* the second is a storage buffer */
+    uint32_t constant_bytes;
 } gf_vulkan_shader;
 
-/* What one shader is given. Zeroed at first. */
-typedef struct gf_vulkan_arguments {
-    VkDescriptorPool pool;
-    VkDescriptorSet set;
-} gf_vulkan_arguments;
+/* Blocks the first time. */
+ferry_status gf_vulkan_compile(gf_vulkan_device *device, const gf_vulkan_shader *shader);
 
 /* The first binding is `image` or `first`, by the shader's type. No running commands may be using
  * the arguments. A shader's first call compiles it, which blocks. */
@@ -27,8 +25,8 @@ ferry_status gf_vulkan_arguments_set(gf_vulkan_device *device, const gf_vulkan_s
 void gf_vulkan_arguments_destroy(gf_vulkan_device *device, gf_vulkan_arguments *arguments);
 
 void gf_vulkan_dispatch(gf_vulkan_device *device, VkCommandBuffer commands,
-                        const gf_vulkan_shader *shader, VkDescriptorSet set,
-                        const uint32_t constants[4], VkExtent2D groups);
+                        const gf_vulkan_shader *shader, VkDescriptorSet set, const void *constants,
+                        VkExtent2D groups);
 
 void gf_vulkan_programs_destroy(gf_vulkan_device *device);
 

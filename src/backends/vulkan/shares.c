@@ -13,7 +13,7 @@ static const uint32_t code[] = {
 #include "backends/vulkan/shaders/probe.inc"
 };
 static const gf_vulkan_shader shader = {GF_VULKAN_PROBE, code, sizeof code,
-                                        VK_DESCRIPTOR_TYPE_STORAGE_BUFFER};
+                                        VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 4 * sizeof(uint32_t)};
 
 static ferry_status attach(gf_device *device, gf_shared *shared)
 {

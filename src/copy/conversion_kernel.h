@@ -1,0 +1,120 @@
+/* A conversion on a device, where each thread makes one word of the result. So stores are whole and
+ * in order, whatever the pitches are, which is what the link wants. The source is packed rows.
+ *
+ * It follows conversion_math.h, in the same dialect and with two more definitions:
+ *
+ *   GF_SOURCE                 the type of a parameter that stands for the source
+ *   GF_LOAD(source, index)    one of its words; there is a spare one after the last texel */
+
+GF_FUNCTION gf_word gf_first_word(gf_recipe recipe, GF_SOURCE source, gf_word texel)
+{
+    gf_word byte = texel * recipe.texel_bytes;
+    gf_word word = GF_LOAD(source, byte >> 2U);
+    if (recipe.texel_bytes >= 4U)
+        return word;
+    gf_word shift = (byte & 3U) * 8U;
+    if (shift + 8U * recipe.texel_bytes <= 32U)
+        return word >> shift;
+    return word >> shift | GF_LOAD(source, (byte >> 2U) + 1U) << (32U - shift);
+}
+
+GF_FUNCTION gf_colour gf_fetch(gf_recipe recipe, GF_SOURCE source, gf_word texel)
+{
+    if (recipe.from == GF_FROM_RGBA8) /* the usual one is spared the other tests */
+        return gf_decode(GF_FROM_RGBA8, GF_LOAD(source, texel), 0U, 0U, 0U);
+    gf_word at = texel * (recipe.texel_bytes >> 2U);
+    gf_word x = recipe.texel_bytes >= 8U ? GF_LOAD(source, at + 1U) : 0U;
+    gf_word y = recipe.texel_bytes >= 16U ? GF_LOAD(source, at + 2U) : 0U;
+    gf_word z = recipe.texel_bytes >= 16U ? GF_LOAD(source, at + 3U) : 0U;
+    return gf_decode(recipe.from, gf_first_word(recipe, source, texel), x, y, z);
+}
+
+GF_FUNCTION gf_colour gf_add(gf_colour sum, float weight, gf_colour colour)
+{
+    return gf_colour_of(sum.r + weight * colour.r, sum.g + weight * colour.g,
+                        sum.b + weight * colour.b, sum.a + weight * colour.a);
+}
+
+GF_FUNCTION gf_colour gf_filter(gf_recipe recipe, GF_SOURCE source, gf_word to, gf_word x,
+                                gf_word y)
+{
+    if (to < GF_TO_CB8 && recipe.source_width == recipe.width &&
+        recipe.source_height == recipe.height)
+        return gf_fetch(recipe, source, gf_source_row(recipe, y) * recipe.source_width + x);
+    gf_window columns = gf_columns_of(recipe, to, x);
+    gf_window rows = gf_rows_of(recipe, to, y);
+    gf_colour none = gf_colour_of(0.0F, 0.0F, 0.0F, 0.0F);
+    gf_colour sum = none;
+    float total = 0.0F;
+    for (gf_word row = rows.first; row < rows.end; row++) {
+        gf_word start = gf_source_row(recipe, row) * recipe.source_width;
+        gf_colour row_sum = none;
+        float row_total = 0.0F;
+        for (gf_word column = columns.first; column < columns.end; column++) {
+            float weight = gf_weight(columns, column);
+            row_sum = gf_add(row_sum, weight, gf_fetch(recipe, source, start + column));
+            row_total += weight;
+        }
+        sum = gf_add(sum, gf_weight(rows, row), row_sum);
+        total += gf_weight(rows, row) * row_total;
+    }
+    return gf_add(none, 1.0F / total, sum);
+}
+
+GF_FUNCTION gf_word gf_element(gf_recipe recipe, GF_SOURCE source, gf_word to, gf_word x, gf_word y)
+{
+    if (to == GF_TO_DEPTH) {
+        gf_word row = gf_source_row(recipe, gf_nearest(recipe.source_height, recipe.height, y));
+        gf_word texel =
+            row * recipe.source_width + gf_nearest(recipe.source_width, recipe.width, x);
+        return gf_decode_depth(recipe.from, gf_first_word(recipe, source, texel));
+    }
+    gf_colour colour = gf_filter(recipe, source, to, x, y);
+    if (recipe.swaps != 0U)
+        colour = gf_colour_of(colour.b, colour.g, colour.r, colour.a);
+    return gf_encode(recipe, to, colour);
+}
+
+/* The plane that begins last, but not after this byte. Planes do not overlap. */
+GF_FUNCTION gf_plane gf_plane_at(gf_recipe recipe, gf_word byte)
+{
+    gf_plane plane = recipe.first;
+    if (recipe.second.to != GF_TO_NOTHING && byte - recipe.second.offset < byte - plane.offset)
+        plane = recipe.second;
+    if (recipe.third.to != GF_TO_NOTHING && byte - recipe.third.offset < byte - plane.offset)
+        plane = recipe.third;
+    return plane;
+}
+
+/* Gaps come out as zeros. */
+GF_FUNCTION gf_word gf_result_word(gf_recipe recipe, GF_SOURCE source, gf_word index)
+{
+    gf_word word = 0U;
+    gf_word to = GF_TO_NOTHING;
+    gf_word x = 0U;
+    gf_word y = 0U;
+    gf_word skipped = 0U; /* bytes of the element, which lie in the word before */
+    gf_word columns = 0U;
+    for (gf_word done = 0U; done < 4U;) {
+        if (x >= columns) {
+            gf_word byte = 4U * index + done;
+            gf_plane plane = gf_plane_at(recipe, byte);
+            to = plane.to;
+            y = (byte - plane.offset) / plane.pitch;
+            gf_word within = byte - plane.offset - y * plane.pitch;
+            x = within / gf_bytes_of(to);
+            skipped = within - x * gf_bytes_of(to);
+            bool inside = byte >= plane.offset && y < gf_elements(to, recipe.height);
+            columns = inside ? gf_elements(to, recipe.width) : 0U;
+        }
+        if (x < columns) {
+            word |= gf_element(recipe, source, to, x, y) >> (8U * skipped) << (8U * done);
+            done += gf_bytes_of(to) - skipped;
+            skipped = 0U;
+            x++;
+        } else {
+            done++;
+        }
+    }
+    return word;
+}
