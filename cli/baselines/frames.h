@@ -29,7 +29,11 @@ typedef struct native_frames {
     /* Enqueues a frame whose every texel has the bytes of `colour`. Gives the extensions that a
      * transfer of it needs, valid until the next draw(), or NULL. */
     const ferry_extension *(*draw)(uint32_t colour);
-    const frame_reader *readers[4]; /* up to the first NULL */
+    ferry_queue *(*queue)(void);     /* optional: the one that follows the draws */
+    const frame_reader *readers[4];  /* up to the first NULL */
+    const frame_reader *nv12_reader; /* optional: gives BT.709 NV12, in limited range */
 } native_frames;
+
+extern const native_frames cuda_frames;
 
 #endif

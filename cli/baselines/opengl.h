@@ -60,7 +60,7 @@ mapped_buffer opengl_mapped_buffer(size_t size);
 void opengl_check(const char *doing);
 
 extern const native_frames opengl_frames;
-extern const frame_reader opengl_placebo_reader;
+extern const frame_reader opengl_placebo_reader, opengl_placebo_nv12_reader;
 extern GLuint opengl_target_texture; /* what opengl_frames.draw() draws into */
 #endif
 

@@ -192,5 +192,8 @@ const native_frames opengl_frames = {
                 &opengl_placebo_reader
 #endif
     },
+#ifdef WITH_PLACEBO_OPENGL
+    .nv12_reader = &opengl_placebo_nv12_reader,
+#endif
 };
 #endif

@@ -2,6 +2,7 @@
 #include "baselines/opengl.h"
 
 #ifdef WITH_PLACEBO_OPENGL
+#include "baselines/placebo_nv12.h"
 #include "support/failure.h"
 
 #include <dlfcn.h>
@@ -17,6 +18,7 @@ static struct {
     FUNCTIONS(MEMBER)
 } pl;
 
+static char library[32];
 static pl_opengl placebo;
 static pl_tex texture;
 static struct download {
@@ -26,7 +28,6 @@ static struct download {
 
 static bool open_placebo(uint32_t width, uint32_t height)
 {
-    char library[32];
     snprintf(library, sizeof library, "libplacebo.so.%d", PL_API_VER);
     if (!dlopen(library, RTLD_NOW))
         return false;
@@ -78,4 +79,28 @@ static const void *finish(int slot)
 
 const frame_reader opengl_placebo_reader = {"libplacebo", open_placebo, close_placebo, start,
                                             finish};
+
+static bool open_nv12(uint32_t width, uint32_t height)
+{
+    if (!open_placebo(width, height))
+        return false;
+    placebo_nv12_open(placebo->gpu, library, width, height);
+    return true;
+}
+
+static void close_nv12(void)
+{
+    placebo_nv12_close();
+    close_placebo();
+}
+
+static void start_nv12(int slot, uint32_t colour, void *dst)
+{
+    opengl_frames.draw(colour);
+    gl.MemoryBarrier(GL_TEXTURE_FETCH_BARRIER_BIT);
+    placebo_nv12_start(slot, texture, dst);
+}
+
+const frame_reader opengl_placebo_nv12_reader = {"libplacebo", open_nv12, close_nv12, start_nv12,
+                                                 placebo_nv12_finish};
 #endif

@@ -86,7 +86,7 @@ extern const native_kernels vulkan_kernels;
 void vulkan_kernels_unload(void);
 
 extern const native_frames vulkan_frames;
-extern const frame_reader placebo_reader;
+extern const frame_reader placebo_reader, placebo_nv12_reader;
 
 /* The channels of a colour of native_frames.draw(). */
 void colour_to_floats(uint32_t colour, float channels[4]);

@@ -222,5 +222,8 @@ const native_frames vulkan_frames = {
                 &placebo_reader
 #endif
     },
+#ifdef WITH_PLACEBO
+    .nv12_reader = &placebo_nv12_reader,
+#endif
 };
 #endif

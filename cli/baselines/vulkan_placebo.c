@@ -3,6 +3,7 @@
 #include "baselines/native.h"
 
 #ifdef WITH_PLACEBO
+#include "baselines/placebo_nv12.h"
 #include "baselines/vulkan.h"
 #include "support/failure.h"
 
@@ -37,7 +38,7 @@ static struct download {
     bool landed;
 } downloads[FRAMES_IN_FLIGHT];
 
-static bool open_peer(uint32_t width, uint32_t height)
+static bool open_with(uint32_t width, uint32_t height, bool sampleable)
 {
     if (!dlopen(LIBRARY, RTLD_NOW))
         return false;
@@ -51,13 +52,18 @@ static bool open_peer(uint32_t width, uint32_t height)
         return false;
     for (size_t i = 0; i < COUNT(downloads); i++) {
         downloads[i].texture = pl.tex_create(
-            peer->gpu,
-            pl_tex_params(.w = (int)width, .h = (int)height, .blit_dst = true,
-                          .host_readable = true, .format = pl.find_named_fmt(peer->gpu, "rgba8")));
+            peer->gpu, pl_tex_params(.w = (int)width, .h = (int)height, .blit_dst = true,
+                                     .sampleable = sampleable, .host_readable = true,
+                                     .format = pl.find_named_fmt(peer->gpu, "rgba8")));
         if (!downloads[i].texture)
             die("pl_tex_create failed");
     }
     return true;
+}
+
+static bool open_peer(uint32_t width, uint32_t height)
+{
+    return open_with(width, height, false);
 }
 
 static void close_peer(void)
@@ -72,12 +78,17 @@ static void note_landing(void *download)
     ((struct download *)download)->landed = true;
 }
 
+static void draw(int slot, uint32_t colour)
+{
+    float channels[4];
+    colour_to_floats(colour, channels);
+    pl.tex_clear(peer->gpu, downloads[slot].texture, channels);
+}
+
 static void start(int slot, uint32_t colour, void *dst)
 {
     struct download *download = &downloads[slot];
-    float channels[4];
-    colour_to_floats(colour, channels);
-    pl.tex_clear(peer->gpu, download->texture, channels);
+    draw(slot, colour);
     download->dst = dst;
     download->landed = false;
     if (!pl.tex_download(peer->gpu,
@@ -97,4 +108,27 @@ static const void *finish(int slot)
 }
 
 const frame_reader placebo_reader = {"libplacebo", open_peer, close_peer, start, finish};
+
+static bool open_nv12(uint32_t width, uint32_t height)
+{
+    if (!open_with(width, height, true))
+        return false;
+    placebo_nv12_open(peer->gpu, LIBRARY, width, height);
+    return true;
+}
+
+static void close_nv12(void)
+{
+    placebo_nv12_close();
+    close_peer();
+}
+
+static void start_nv12(int slot, uint32_t colour, void *dst)
+{
+    draw(slot, colour);
+    placebo_nv12_start(slot, downloads[slot].texture, dst);
+}
+
+const frame_reader placebo_nv12_reader = {"libplacebo", open_nv12, close_nv12, start_nv12,
+                                          placebo_nv12_finish};
 #endif

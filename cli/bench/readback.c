@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #define LONGEST_SIDE 16384
 
@@ -55,12 +56,34 @@ void readback_read_resolution(readback_plan *plan, const char *text)
                text, LONGEST_SIDE);
 }
 
+void readback_read_conversion(readback_plan *plan, const char *text)
+{
+    static const ferry_format formats[] = {FERRY_FORMAT_NV12, FERRY_FORMAT_I420, FERRY_FORMAT_P010,
+                                           FERRY_FORMAT_RGB8, FERRY_FORMAT_BGRA8};
+    const char *word = text + strspn(text, " ");
+    size_t length = strcspn(word, " ");
+    for (size_t i = 0; i < COUNT(formats) && !word[length + strspn(word + length, " ")]; i++) {
+        const char *name = ferry_format_name(formats[i]);
+        plan->conversion = formats[i];
+        if (strlen(name) == length && strncasecmp(word, name, length) == 0)
+            return;
+    }
+    refuse("--convert is \"%s\"; expected nv12, i420, p010, rgb8 or bgra8", text);
+}
+
+/* CUDA does not render, but its frames are worth converting. */
+static const native_frames *renderer_of(const readback_plan *plan, const native_api *native)
+{
+    return plan->conversion && native == &native_cuda ? &cuda_frames : native->frames;
+}
+
 static void measure_device(readback *run, const char *device)
 {
     session open = session_open_any(device);
-    if (!open.native->frames)
+    const native_frames *renderer = renderer_of(&run->plan, open.native);
+    if (!renderer)
         refuse("--frames needs an API that renders, and %s is not one", open.info.api);
-    readback_measure(&run->plan, &open, &run->devices[run->device_count++]);
+    readback_measure(&run->plan, &open, renderer, &run->devices[run->device_count++]);
     session_close(&open);
 }
 
@@ -72,7 +95,7 @@ static void measure_every_api(readback *run)
         const native_api *native = native_named(info.api);
         bool measured = run->device_count > 0 &&
                         strcmp(run->devices[run->device_count - 1].info.api, info.api) == 0;
-        if (!native || !native->frames || measured)
+        if (!native || !renderer_of(&run->plan, native) || measured)
             continue;
         size_t used = strlen(reasons);
         if (info.status == FERRY_OK)

@@ -1,7 +1,7 @@
 /* Methods take turns in bursts. Every frame has a colour of its own, and is sampled as it arrives.
  * Whole frames are checked off the clock: all of a first burst, and what later ones leave behind.
  */
-#include "baselines/frames.h"
+#include "baselines/swscale.h"
 #include "bench/readback.h"
 #include "support/failure.h"
 #include "support/progress.h"
@@ -15,14 +15,17 @@
 #define LONGEST_BURST 64
 #define MOST_ADDRESSES 32
 #define ROTATION ((size_t)1 << 30) /* more than any cache */
-#define SAMPLES 32
+#define LONGEST_COMPILE 10         /* seconds */
 #define RENDER_PERIOD (1.0 / 60)
 #define POLLS_PER_FRAME 2
 
 typedef struct method {
     const char *name;
-    const frame_reader *reader; /* NULL for gpuferry's two */
+    const frame_reader *reader; /* NULL for gpuferry's */
     bool borrows;
+    bool converts;
+    bool by_swscale; /* after the reader, which is another method's */
+    uint32_t conversion_flags;
 } method;
 
 typedef struct flight {
@@ -36,6 +39,9 @@ typedef struct bench {
     const readback_plan *plan;
     const native_frames *renderer;
     ferry_image *image;
+    ferry_image_layout plain, converted;
+    uint32_t flags;            /* of a converted region */
+    ferry_converter converter; /* of the last borrowed frame */
     size_t burst;
     size_t address_count;
     uint32_t *addresses[MOST_ADDRESSES];
@@ -45,14 +51,15 @@ typedef struct bench {
     double call_seconds; /* in the method's calls, since it was last zeroed */
 } bench;
 
-static void check_texels(const bench *state, const method *way, const uint32_t *texels,
-                         uint32_t colour, bool whole)
+static const ferry_image_layout *layout_of(const bench *state, const method *way)
 {
-    size_t last = frame_size(state->plan) / 4 - 1;
-    bool right = !whole || memcmp(texels, texels + 1, last * 4) == 0;
-    for (size_t i = 0; i <= SAMPLES; i++)
-        right &= texels[last * i / SAMPLES] == colour;
-    if (!right)
+    return way->converts ? &state->converted : &state->plain;
+}
+
+static void check_texels(const bench *state, const method *way, const void *pixels, uint32_t colour,
+                         bool whole)
+{
+    if (!readback_pixels_are(layout_of(state, way), pixels, colour, whole))
         die("wrong pixels in a frame read by the method \"%s\"", way->name);
 }
 
@@ -73,7 +80,15 @@ static void start_frame(bench *state, const method *way, size_t number)
     *frame = (flight){.colour = state->frames_drawn * UINT32_C(0x9E3779B1),
                       .address = state->frames_drawn % state->address_count};
     void *dst = state->addresses[frame->address];
-    ferry_copy_options options = {.struct_size = sizeof options};
+    ferry_copy_options options = {.struct_size = sizeof options,
+                                  .queue =
+                                      state->renderer->queue ? state->renderer->queue() : NULL};
+    ferry_conversion conversion = {.struct_size = sizeof conversion,
+                                   .format = state->plan->conversion,
+                                   .flags = way->conversion_flags};
+    ferry_image_region converted = {
+        .struct_size = sizeof converted, .flags = state->flags, .conversion = &conversion};
+    const ferry_image_region *region = way->converts ? &converted : NULL;
     if (!way->reader)
         options.next = state->renderer->draw(frame->colour);
 
@@ -81,19 +96,23 @@ static void start_frame(bench *state, const method *way, size_t number)
     if (way->reader)
         way->reader->start(slot, frame->colour, dst);
     else if (way->borrows)
-        must(ferry_image_borrow(state->image, NULL, &options, &frame->frame, &frame->ticket));
+        must(ferry_image_borrow(state->image, region, &options, &frame->frame, &frame->ticket));
     else
-        must(ferry_image_download(dst, frame_size(state->plan), state->image, NULL, &options,
+        must(ferry_image_download(dst, layout_of(state, way)->size, state->image, region, &options,
                                   &frame->ticket));
     state->call_seconds += wall_clock() - start;
 }
 
 /* NULL if gpuferry's frame is still on its way after `timeout_ns`. */
-static const void *pixels_in(const bench *state, const method *way, int slot, uint64_t timeout_ns)
+static const void *pixels_in(bench *state, const method *way, int slot, uint64_t timeout_ns)
 {
+    const flight *frame = &state->slots[slot];
+    if (way->by_swscale) {
+        swscale_convert(state->addresses[frame->address], way->reader->finish(slot));
+        return state->addresses[frame->address];
+    }
     if (way->reader)
         return way->reader->finish(slot);
-    const flight *frame = &state->slots[slot];
     ferry_status status = ferry_wait(frame->ticket, timeout_ns);
     if (status == FERRY_PENDING)
         return NULL;
@@ -102,7 +121,8 @@ static const void *pixels_in(const bench *state, const method *way, int slot, ui
         return state->addresses[frame->address];
     ferry_frame_info info = {.struct_size = sizeof info};
     must(ferry_frame_describe(frame->frame, &info));
-    if (info.row_pitch != (ptrdiff_t)state->plan->width * 4)
+    state->converter = info.converter;
+    if (info.row_pitch != (ptrdiff_t)layout_of(state, way)->row_bytes[0])
         die("borrowed frames of this width have gaps here; try a multiple of 64");
     return info.pixels;
 }
@@ -191,9 +211,55 @@ static void set_up(bench *state, const session *open)
     if (needed > host_memory_bytes())
         refuse("--resolution: %ux%u needs %s, which this host does not have", state->plan->width,
                state->plan->height, size_text(needed).text);
+    state->image = state->renderer->open(open->context, state->plan->width, state->plan->height);
+    ferry_conversion conversion = {.struct_size = sizeof conversion,
+                                   .format = state->plan->conversion};
+    ferry_image_region region = {.struct_size = sizeof region, .conversion = &conversion};
+    state->plain.struct_size = state->converted.struct_size = sizeof(ferry_image_layout);
+    must(ferry_image_measure(state->image, NULL, &state->plain));
+    /* A colour is four bytes, of which the first counts as red on every API. */
+    state->flags = state->plain.format == FERRY_FORMAT_BGRA8 ? FERRY_IMAGE_SWAP_RED_BLUE : 0;
+    state->plain.format = FERRY_FORMAT_RGBA8;
+    if (conversion.format)
+        must(ferry_image_measure(state->image, &region, &state->converted));
+    size = MAX(size, state->converted.size + 64); /* libswscale writes past a plane's end */
     for (size_t i = 0; i < state->address_count; i++)
         state->addresses[i] = memset(allocate(1, size), 0xFF, size);
-    state->image = state->renderer->open(open->context, state->plan->width, state->plan->height);
+}
+
+/* Beside the API's limit and gpuferry's frames, which are both unconverted. */
+static size_t open_converting_methods(const bench *state, method methods[MOST_READBACK_METHODS])
+{
+    const readback_plan *plan = state->plan;
+    const frame_reader *pinned = state->renderer->readers[0];
+    const frame_reader *peer = state->renderer->nv12_reader;
+    size_t count = 0;
+    if (pinned->open(plan->width, plan->height))
+        methods[count++] = (method){.name = pinned->name, .reader = pinned};
+    if (count > 0 && swscale_open(&state->converted))
+        methods[count++] =
+            (method){.name = "libswscale", .reader = pinned, .converts = true, .by_swscale = true};
+    if (peer && plan->conversion == FERRY_FORMAT_NV12 && peer->open(plan->width, plan->height))
+        methods[count++] = (method){.name = peer->name, .reader = peer, .converts = true};
+    methods[count++] = (method){.name = "unconverted", .borrows = true};
+    methods[count++] = (method){.name = "workers",
+                                .borrows = true,
+                                .converts = true,
+                                .conversion_flags = FERRY_CONVERT_ON_WORKERS};
+    methods[count++] = (method){.name = "gpuferry", .converts = true};
+    methods[count++] = (method){.name = "borrowed", .borrows = true, .converts = true};
+    return count;
+}
+
+/* On an API with streams, the workers convert until the device's kernel has been compiled. */
+static void await_kernel(bench *state, const method *borrowed, const ferry_device_info *info)
+{
+    bool waits = (info->capabilities & FERRY_CAPABILITY_STREAMS) && !state->plan->quick;
+    for (double due = wall_clock() + LONGEST_COMPILE;; pause_for(0.01)) {
+        run_burst(state, borrowed, FRAMES_IN_FLIGHT, false);
+        if (!waits || state->converter == FERRY_CONVERTER_DEVICE || wall_clock() > due)
+            return;
+    }
 }
 
 static size_t open_methods(const bench *state, method methods[MOST_READBACK_METHODS])
@@ -212,20 +278,23 @@ static size_t open_methods(const bench *state, method methods[MOST_READBACK_METH
 static void tear_down(bench *state, const method *methods, size_t count)
 {
     for (size_t i = 0; i < count && methods[i].reader; i++)
-        methods[i].reader->close();
+        (methods[i].by_swscale ? swscale_close : methods[i].reader->close)();
     ferry_image_release(state->image);
     state->renderer->close();
     for (size_t i = 0; i < state->address_count; i++)
         free(state->addresses[i]);
 }
 
-void readback_measure(const readback_plan *plan, const session *open, readback_device *measured)
+void readback_measure(const readback_plan *plan, const session *open, const native_frames *renderer,
+                      readback_device *measured)
 {
-    bench state = {.plan = plan, .renderer = open->native->frames};
+    bench state = {.plan = plan, .renderer = renderer};
     method methods[MOST_READBACK_METHODS];
     progress_show(0, "%s, allocating", open->info.id);
     set_up(&state, open);
-    size_t count = open_methods(&state, methods);
+    size_t count = (plan->conversion ? open_converting_methods : open_methods)(&state, methods);
+    if (plan->conversion)
+        await_kernel(&state, &methods[count - 1], &open->info);
     for (size_t i = 0; i < count; i++)
         run_burst(&state, &methods[i], 2 * FRAMES_IN_FLIGHT, true);
 
@@ -245,8 +314,11 @@ void readback_measure(const readback_plan *plan, const session *open, readback_d
         double rate = median(rates + i * plan->rounds, plan->rounds);
         double sleeping = time_render_thread(&state, &methods[i], rate, true);
         double spinning = time_render_thread(&state, &methods[i], rate, false);
-        measured->results[i] = (readback_figures){methods[i].name, rate, sleeping, spinning};
+        const ferry_image_layout *layout = layout_of(&state, &methods[i]);
+        measured->results[i] = (readback_figures){methods[i].name, rate,           sleeping,
+                                                  spinning,        layout->format, layout->size};
     }
+    measured->converter = state.converter;
     free(rates);
     tear_down(&state, methods, count);
     progress_end();

@@ -17,6 +17,18 @@ static const struct baseline {
     {"blocking", "/glReadPixels", "ratio_to_glreadpixels", false, true},
     {"libplacebo", "/libplacebo", "ratio_to_libplacebo", true, true},
 };
+static const struct baseline swscale = {"libswscale", "/libswscale", "ratio_to_libswscale", true,
+                                        false};
+
+static const struct baseline *baseline_at(const readback *run, size_t i)
+{
+    return run->plan.conversion && i == 1 ? &swscale : &baselines[i];
+}
+
+static const char *converter_name(const readback_device *device)
+{
+    return device->converter == FERRY_CONVERTER_DEVICE ? "device" : "workers";
+}
 
 static double rate_of(const readback_device *device, const char *method)
 {
@@ -40,9 +52,9 @@ static double ratio_to(const struct baseline *baseline, const readback *run,
     return rate > 0 ? result->frames_per_second / rate : 0;
 }
 
-static double gigabytes_per_second(const readback *run, const readback_figures *result)
+static double gigabytes_per_second(const readback_figures *result)
 {
-    return result->frames_per_second * (double)frame_size(&run->plan) / 1e9;
+    return result->frames_per_second * (double)result->frame_bytes / 1e9;
 }
 
 static void print_device(const readback *run, const readback_device *device)
@@ -50,28 +62,35 @@ static void print_device(const readback *run, const readback_device *device)
     print_device_heading(&device->info);
     printf("%-11s %9s %7s", "method", "frames/s", "GB/s");
     for (size_t i = 0; i < COUNT(baselines); i++)
-        printf(" %13s", baselines[i].title);
+        printf(" %13s", baseline_at(run, i)->title);
     printf(" %14s %9s\n", "render thread", "if warm");
     for (size_t row = 0; row < device->result_count; row++) {
         const readback_figures *result = &device->results[row];
         printf("%-11s %9s %7s", result->method, figure_text(result->frames_per_second).text,
-               figure_text(gigabytes_per_second(run, result)).text);
+               figure_text(gigabytes_per_second(result)).text);
         for (size_t i = 0; i < COUNT(baselines); i++) {
-            double ratio = ratio_to(&baselines[i], run, device, result);
+            double ratio = ratio_to(baseline_at(run, i), run, device, result);
             printf(" %13s", ratio > 0 ? figure_text(ratio).text : "-");
         }
         printf(" %14s %9s\n", time_text(result->render_thread_seconds).text,
                time_text(result->warm_render_thread_seconds).text);
     }
+    if (run->plan.conversion)
+        printf("The last two were converted by the %s.\n", converter_name(device));
     putchar('\n');
 }
 
 void readback_print_table(const readback *run)
 {
-    printf("Frames of %ux%u RGBA8 (%s), three in flight\n\n", run->plan.width, run->plan.height,
-           size_text(frame_size(&run->plan)).text);
+    ferry_format conversion = run->plan.conversion;
+    printf("Frames of %ux%u RGBA8 (%s)%s%s, three in flight\n\n", run->plan.width, run->plan.height,
+           size_text(frame_size(&run->plan)).text, conversion ? " as " : "",
+           conversion ? ferry_format_name(conversion) : "");
     for (size_t i = 0; i < run->device_count; i++)
         print_device(run, &run->devices[i]);
+    if (conversion)
+        puts("pinned and unconverted (which is borrowed) stay RGBA8. libswscale converts pinned's\n"
+             "frames on the render thread. workers is borrowed, with FERRY_CONVERT_ON_WORKERS.");
     puts("pinned (the API's limit) and borrowed leave the pixels in pinned memory; the others\n"
          "deliver to changing malloc addresses. Rates include drawing each frame.\n"
          "Render thread: a frame's submit and polls at up to 60 frames a second, sleeping in\n"
@@ -84,12 +103,14 @@ static json *json_result(const readback *run, const readback_device *device,
 {
     json *entry =
         json_make("{ss sf sf sf sf}", "method", result->method, "frames_per_second",
-                  result->frames_per_second, "gb_per_second", gigabytes_per_second(run, result),
+                  result->frames_per_second, "gb_per_second", gigabytes_per_second(result),
                   "render_thread_seconds", result->render_thread_seconds,
                   "warm_render_thread_seconds", result->warm_render_thread_seconds);
+    json_put(entry, "format", json_make("s", ferry_format_name(result->format)));
     for (size_t i = 0; i < COUNT(baselines); i++) {
-        double ratio = ratio_to(&baselines[i], run, device, result);
-        json_put(entry, baselines[i].key, ratio > 0 ? json_make("f", ratio) : json_make("n"));
+        double ratio = ratio_to(baseline_at(run, i), run, device, result);
+        json_put(entry, baseline_at(run, i)->key,
+                 ratio > 0 ? json_make("f", ratio) : json_make("n"));
     }
     return entry;
 }
@@ -102,8 +123,11 @@ void readback_print_json(const readback *run)
         json *results = json_make("[]");
         for (size_t row = 0; row < device->result_count; row++)
             json_add(results, json_result(run, device, &device->results[row]));
-        json_add(devices,
-                 json_make("{so so}", "device", json_device(&device->info), "results", results));
+        json *entry =
+            json_make("{so so}", "device", json_device(&device->info), "results", results);
+        if (run->plan.conversion)
+            json_put(entry, "converter", json_make("s", converter_name(device)));
+        json_add(devices, entry);
     }
     json_print(json_make("{ss sI sI ss so}", "version", ferry_version(), "width",
                          (long long)run->plan.width, "height", (long long)run->plan.height,

@@ -1,0 +1,10 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(AVCODEC REQUIRED IMPORTED_TARGET libavcodec libavutil)
+find_package(Vulkan REQUIRED)
+
+add_library(recording OBJECT recording/recorder.c recording/window.c)
+target_link_libraries(recording PUBLIC gpuferry::gpuferry PkgConfig::AVCODEC X11 Threads::Threads)
+add_executable(glx_record recording/glx_record.c)
+target_link_libraries(glx_record PRIVATE recording GL)
+add_executable(vulkan_record recording/vulkan_record.c recording/swapchain.c)
+target_link_libraries(vulkan_record PRIVATE recording Vulkan::Vulkan)
