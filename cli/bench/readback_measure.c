@@ -15,7 +15,6 @@
 #define LONGEST_BURST 64
 #define MOST_ADDRESSES 32
 #define ROTATION ((size_t)1 << 30) /* more than any cache */
-#define LONGEST_COMPILE 10         /* seconds */
 #define RENDER_PERIOD (1.0 / 60)
 #define POLLS_PER_FRAME 2
 
@@ -251,15 +250,14 @@ static size_t open_converting_methods(const bench *state, method methods[MOST_RE
     return count;
 }
 
-/* On an API with streams, the workers convert until the device's kernel has been compiled. */
-static void await_kernel(bench *state, const method *borrowed, const ferry_device_info *info)
+/* Or else the workers would convert the first frames on some APIs. */
+static void load_kernel(bench *state)
 {
-    bool waits = (info->capabilities & FERRY_CAPABILITY_STREAMS) && !state->plan->quick;
-    for (double due = wall_clock() + LONGEST_COMPILE;; pause_for(0.01)) {
-        run_burst(state, borrowed, FRAMES_IN_FLIGHT, false);
-        if (!waits || state->converter == FERRY_CONVERTER_DEVICE || wall_clock() > due)
-            return;
-    }
+    const method on_device = {.name = "borrowed",
+                              .borrows = true,
+                              .converts = true,
+                              .conversion_flags = FERRY_CONVERT_ON_DEVICE};
+    run_burst(state, &on_device, FRAMES_IN_FLIGHT, true);
 }
 
 static size_t open_methods(const bench *state, method methods[MOST_READBACK_METHODS])
@@ -293,8 +291,8 @@ void readback_measure(const readback_plan *plan, const session *open, const nati
     progress_show(0, "%s, allocating", open->info.id);
     set_up(&state, open);
     size_t count = (plan->conversion ? open_converting_methods : open_methods)(&state, methods);
-    if (plan->conversion)
-        await_kernel(&state, &methods[count - 1], &open->info);
+    if (plan->conversion && open->info.kind != FERRY_DEVICE_CPU)
+        load_kernel(&state);
     for (size_t i = 0; i < count; i++)
         run_burst(&state, &methods[i], 2 * FRAMES_IN_FLIGHT, true);
 

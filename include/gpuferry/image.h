@@ -120,8 +120,12 @@ typedef enum ferry_siting {
     FERRY_SITING_TOP_LEFT = 2 /* as in BT.2020 */
 } ferry_siting;
 
+/* By default a GPU converts if it can, and otherwise the copy workers do. */
 enum {
-    FERRY_CONVERT_ON_WORKERS = 1 << 0 /* even where the device could do it */
+    FERRY_CONVERT_ON_WORKERS = 1 << 0,
+    /* Also a software driver, which is far slower than the workers. On CUDA and OpenCL the first
+     * call then waits for a kernel to load, which may wait for the application's. */
+    FERRY_CONVERT_ON_DEVICE = 1 << 1
 };
 
 /* What a download, a borrow or a capture makes of its region, after flipping and swapping it. It is

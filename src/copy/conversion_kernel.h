@@ -61,6 +61,13 @@ GF_FUNCTION gf_colour gf_filter(gf_recipe recipe, GF_SOURCE source, gf_word to, 
     return gf_add(none, 1.0F / total, sum);
 }
 
+GF_FUNCTION gf_word gf_swap_and_encode(gf_recipe recipe, gf_word to, gf_colour colour)
+{
+    if (recipe.swaps != 0U)
+        colour = gf_colour_of(colour.b, colour.g, colour.r, colour.a);
+    return gf_encode(recipe, to, colour);
+}
+
 GF_FUNCTION gf_word gf_element(gf_recipe recipe, GF_SOURCE source, gf_word to, gf_word x, gf_word y)
 {
     if (to == GF_TO_DEPTH) {
@@ -69,11 +76,53 @@ GF_FUNCTION gf_word gf_element(gf_recipe recipe, GF_SOURCE source, gf_word to, g
             row * recipe.source_width + gf_nearest(recipe.source_width, recipe.width, x);
         return gf_decode_depth(recipe.from, gf_first_word(recipe, source, texel));
     }
-    gf_colour colour = gf_filter(recipe, source, to, x, y);
-    if (recipe.swaps != 0U)
-        colour = gf_colour_of(colour.b, colour.g, colour.r, colour.a);
-    return gf_encode(recipe, to, colour);
+    return gf_swap_and_encode(recipe, to, gf_filter(recipe, source, to, x, y));
 }
+
+/* ---- The usual frame, from RGBA8 to NV12 at its own size. Its loops can be unrolled. ---- */
+
+GF_FUNCTION gf_colour gf_rgba8_at(gf_recipe recipe, GF_SOURCE source, gf_word x, gf_word y)
+{
+    gf_word texel = GF_LOAD(source, gf_source_row(recipe, y) * recipe.source_width + x);
+    return gf_decode(GF_FROM_RGBA8, texel, 0U, 0U, 0U);
+}
+
+GF_FUNCTION gf_word gf_four_lumas(gf_recipe recipe, GF_SOURCE source, gf_word x, gf_word y)
+{
+    gf_word word = 0U;
+    for (gf_word i = 0U; i < 4U; i++)
+        word |= gf_swap_and_encode(recipe, GF_TO_Y8, gf_rgba8_at(recipe, source, x + i, y))
+                << (8U * i);
+    return word;
+}
+
+/* Every window that no edge cuts has the weights of sample 1, whose texels are 1 to 4. */
+GF_FUNCTION float gf_inner_weight(gf_word start, gf_word tap)
+{
+    gf_window window = gf_window_of(1U, 1U, 2U, start, 1U);
+    return gf_weight(window, tap + 1U) / GF_TO_FLOAT(2U * window.radius);
+}
+
+GF_FUNCTION gf_word gf_two_inner_chromas(gf_recipe recipe, GF_SOURCE source, gf_word x, gf_word y)
+{
+    gf_colour none = gf_colour_of(0.0F, 0.0F, 0.0F, 0.0F);
+    gf_colour left = none;
+    gf_colour right = none;
+    for (gf_word i = 0U; i < 6U; i++) {
+        gf_colour column = none;
+        for (gf_word j = 0U; j < 4U; j++)
+            column = gf_add(column, gf_inner_weight(recipe.chroma_y, j),
+                            gf_rgba8_at(recipe, source, 2U * x - 1U + i, 2U * y - 1U + j));
+        if (i < 4U)
+            left = gf_add(left, gf_inner_weight(recipe.chroma_x, i), column);
+        if (i >= 2U)
+            right = gf_add(right, gf_inner_weight(recipe.chroma_x, i - 2U), column);
+    }
+    return gf_swap_and_encode(recipe, GF_TO_CBCR8, left) |
+           gf_swap_and_encode(recipe, GF_TO_CBCR8, right) << 16U;
+}
+
+/* ---- Words ---- */
 
 /* The plane that begins last, but not after this byte. Planes do not overlap. */
 GF_FUNCTION gf_plane gf_plane_at(gf_recipe recipe, gf_word byte)
@@ -87,7 +136,7 @@ GF_FUNCTION gf_plane gf_plane_at(gf_recipe recipe, gf_word byte)
 }
 
 /* Gaps come out as zeros. */
-GF_FUNCTION gf_word gf_result_word(gf_recipe recipe, GF_SOURCE source, gf_word index)
+GF_FUNCTION gf_word gf_any_word(gf_recipe recipe, GF_SOURCE source, gf_word index)
 {
     gf_word word = 0U;
     gf_word to = GF_TO_NOTHING;
@@ -117,4 +166,20 @@ GF_FUNCTION gf_word gf_result_word(gf_recipe recipe, GF_SOURCE source, gf_word i
         }
     }
     return word;
+}
+
+GF_FUNCTION gf_word gf_result_word(gf_recipe recipe, GF_SOURCE source, gf_word index)
+{
+    gf_plane plane = gf_plane_at(recipe, 4U * index);
+    if (recipe.from == GF_FROM_RGBA8 && recipe.source_width == recipe.width &&
+        recipe.source_height == recipe.height && 4U * index >= plane.offset) {
+        gf_word y = (4U * index - plane.offset) / plane.pitch;
+        gf_word byte = 4U * index - plane.offset - y * plane.pitch;
+        if (plane.to == GF_TO_Y8 && byte + 4U <= recipe.width && y < recipe.height)
+            return gf_four_lumas(recipe, source, byte, y);
+        if (plane.to == GF_TO_CBCR8 && (byte & 1U) == 0U && byte > 0U && byte + 4U < recipe.width &&
+            y > 0U && 2U * y + 2U < recipe.height)
+            return gf_two_inner_chromas(recipe, source, byte >> 1U, y);
+    }
+    return gf_any_word(recipe, source, index);
 }

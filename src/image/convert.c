@@ -39,12 +39,15 @@ static size_t bytes_in(const gf_planes *planes)
     return bytes;
 }
 
-/* An API that owns its thread has state that decides, and that may change after this call. */
-static bool may_start_on_device(const gf_image_transfer *transfer)
+static bool suits_device(const gf_image_transfer *transfer)
 {
-    return !(transfer->region.conversion.flags & FERRY_CONVERT_ON_WORKERS) &&
-           (!transfer->op->context->owns_thread ||
-            (transfer->image->uploads == 0 && gf_op_is_unhindered(transfer->op)));
+    const ferry_context *context = transfer->op->context;
+    uint32_t flags = transfer->region.conversion.flags;
+    if (flags ? flags == FERRY_CONVERT_ON_WORKERS : context->device->info.kind == FERRY_DEVICE_CPU)
+        return false;
+    /* An API that owns its thread has state that decides, and that may change after this call. */
+    return !context->owns_thread ||
+           (transfer->image->uploads == 0 && gf_op_is_unhindered(transfer->op));
 }
 
 bool gf_convert_on_device(gf_call *call, gf_image_transfer *transfer, gf_frame *frame,
@@ -53,9 +56,9 @@ bool gf_convert_on_device(gf_call *call, gf_image_transfer *transfer, gf_frame *
     gf_converting *converting = &transfer->converting;
     const gf_planes *planes = &transfer->region.planes;
     converting->in_frame = transfer->borrowed ? *planes : gf_planes_aligned(planes);
-    if (!may_start_on_device(transfer) ||
-        !gf_recipe_place(&converting->recipe, &converting->in_frame) ||
-        !gf_converter_find(call, &converting->converter))
+    if (!suits_device(transfer) || !gf_recipe_place(&converting->recipe, &converting->in_frame) ||
+        !gf_converter_find(call, transfer->region.conversion.flags & FERRY_CONVERT_ON_DEVICE,
+                           &converting->converter))
         return false;
     extras->scratch_bytes = call->device->backend->images->converter_needs(
         call->device, converting->converter, &transfer->access, &converting->recipe);

@@ -7,6 +7,7 @@ typedef struct compiled {
     gf_resource resource;
     gf_task task;
     atomic_bool requested;
+    atomic_bool tried;
     atomic_bool ready; /* publishes the converter */
     gf_converter *converter;
 } compiled;
@@ -48,6 +49,7 @@ static void compile(compiled *kernel)
         device->backend->images->converter_create(device, &kernel->converter) == FERRY_OK;
     if (!kernel->ready)
         gf_log(GF_LOG_INFO, "the copy workers will convert frames: %s", ferry_last_error());
+    kernel->tried = true;
 }
 
 /* On the thread that also disposes of it, and so before that. */
@@ -62,20 +64,23 @@ static void compile_in_background(gf_task *task)
     gf_leave(context, &scope);
 }
 
-bool gf_converter_find(gf_call *call, gf_converter **converter)
+bool gf_converter_find(gf_call *call, bool waits, gf_converter **converter)
 {
     ferry_context *context = call->context;
     if (!context->backend->images->converter_create ||
         gf_part_open(context, &holder_type) != FERRY_OK)
         return false;
     compiled *kernel = ((holder *)gf_part_find(context, &holder_type))->kernel;
-    if (!kernel->ready && !atomic_exchange(&kernel->requested, true)) {
-        /* Loading code may wait for the application's kernels on such an API. */
-        if (context->backend->load_kernels)
+    /* Loading code may wait for the application's kernels on such an API. */
+    bool in_background = context->backend->load_kernels;
+    if (!kernel->tried && !atomic_exchange(&kernel->requested, true)) {
+        if (in_background)
             gf_executor_post(&context->executors.frees, &kernel->task, compile_in_background);
         else
             compile(kernel);
     }
+    if (waits && in_background && !kernel->tried)
+        gf_executor_flush(&context->executors.frees);
     if (!kernel->ready)
         return false;
     *converter = kernel->converter;

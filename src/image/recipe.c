@@ -210,9 +210,13 @@ gf_planes gf_planes_aligned(const gf_planes *planes)
 ferry_status gf_conversion_read(ferry_format source_format, const ferry_image_region *given,
                                 gf_region *region)
 {
+    const uint32_t both = FERRY_CONVERT_ON_WORKERS | FERRY_CONVERT_ON_DEVICE;
     ferry_conversion *conversion = &region->conversion;
     GF_TRY(GF_READ_STRUCT(ferry_conversion, conversion, given->conversion));
-    GF_TRY(gf_check_flags(conversion->flags, FERRY_CONVERT_ON_WORKERS, "ferry_conversion.flags"));
+    GF_TRY(gf_check_flags(conversion->flags, both, "ferry_conversion.flags"));
+    if (conversion->flags == both)
+        return gf_fail(FERRY_ERROR_INVALID,
+                       "ferry_conversion.flags asks for both the workers and the device");
     GF_TRY(check_formats(source_format, conversion->format, given->flags));
     GF_TRY(check_choice(conversion->matrix, FERRY_MATRIX_BT2020, "matrix"));
     GF_TRY(check_choice(conversion->range, FERRY_RANGE_FULL, "range"));

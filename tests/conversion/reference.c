@@ -350,17 +350,13 @@ static bool device_should_convert(void)
     return strncmp(name, "opencl", 6) == 0 || strncmp(name, "vulkan", 6) == 0;
 }
 
-ferry_converter await_converter(void)
+ferry_converter expected_converter(void)
 {
-    if (!device_should_convert())
-        return FERRY_CONVERTER_WORKERS;
-    picture dot = new_picture(FERRY_FORMAT_RGBA8, 1, 1);
-    const ferry_image_region *region =
-        REGION(.conversion = CONVERSION(.format = FERRY_FORMAT_NV12));
-    if (check_borrow(&dot, region) != FERRY_CONVERTER_DEVICE) {
-        assert_true(has_capability(FERRY_CAPABILITY_STREAMS));
-        reclaim_kept_memory(); /* which waits for the thread that compiles */
-        assert_int_equal(check_borrow(&dot, region), FERRY_CONVERTER_DEVICE);
-    }
-    return FERRY_CONVERTER_DEVICE;
+    return device_should_convert() ? FERRY_CONVERTER_DEVICE : FERRY_CONVERTER_WORKERS;
+}
+
+ferry_conversion *prefer_device(ferry_conversion *conversion)
+{
+    conversion->flags = conversion->flags ? conversion->flags : FERRY_CONVERT_ON_DEVICE;
+    return conversion;
 }

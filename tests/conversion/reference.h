@@ -5,7 +5,10 @@
 
 #include "support/fixture.h"
 
-#define CONVERSION(...) (&(ferry_conversion){.struct_size = sizeof(ferry_conversion), __VA_ARGS__})
+/* Without flags it asks for the device, which software drivers would otherwise leave untested. */
+#define CONVERSION(...) \
+    prefer_device(&(ferry_conversion){.struct_size = sizeof(ferry_conversion), __VA_ARGS__})
+ferry_conversion *prefer_device(ferry_conversion *conversion);
 
 /* An image, and the packed texels that it holds. */
 typedef struct picture {
@@ -26,7 +29,7 @@ void check_samples(const picture *source, const ferry_image_region *region,
 ferry_converter check_download(const picture *source, const ferry_image_region *region);
 ferry_converter check_borrow(const picture *source, const ferry_image_region *region);
 
-/* Waits until the rig's device can convert, if it should be able to. Gives who will. */
-ferry_converter await_converter(void);
+/* Who should convert on this rig, when the device is asked for. */
+ferry_converter expected_converter(void);
 
 #endif

@@ -16,7 +16,7 @@ static void check_all_ways(const picture *source, ferry_image_region region, fer
     assert_int_equal(check_borrow(source, &region), usual);
     if (usual == FERRY_CONVERTER_WORKERS)
         return;
-    conversion.flags |= FERRY_CONVERT_ON_WORKERS;
+    conversion.flags = FERRY_CONVERT_ON_WORKERS;
     assert_int_equal((region.x % 2 ? check_download : check_borrow)(source, &region),
                      FERRY_CONVERTER_WORKERS);
 }
@@ -46,6 +46,7 @@ static void check_at_random(const picture *source, ferry_format result, uint64_t
 {
     ferry_conversion conversion = {.struct_size = sizeof conversion,
                                    .format = result,
+                                   .flags = FERRY_CONVERT_ON_DEVICE,
                                    .matrix = (ferry_matrix)random_below(seed, 3),
                                    .range = (ferry_range)random_below(seed, 2),
                                    .siting = (ferry_siting)random_below(seed, 3)};
@@ -81,7 +82,7 @@ TEST(every_colour_source_gives_every_result_cropped_flipped_scaled_and_placed_at
         FERRY_FORMAT_RGBA8,   FERRY_FORMAT_BGRA8,  FERRY_FORMAT_RGB8,     FERRY_FORMAT_RGB10A2,
         FERRY_FORMAT_BGR10A2, FERRY_FORMAT_RGB565, FERRY_FORMAT_RG11B10F, FERRY_FORMAT_RGBA16,
         FERRY_FORMAT_RGBA16F, FERRY_FORMAT_RGBA32F};
-    ferry_converter usual = await_converter();
+    ferry_converter usual = expected_converter();
     uint64_t seed = 18;
     size_t supported = 0;
     for (size_t i = 0; i < COUNT(sources); i++) {
@@ -97,7 +98,7 @@ TEST(every_depth_source_gives_floats_and_is_never_mixed)
 {
     static const ferry_format sources[] = {FERRY_FORMAT_D16,  FERRY_FORMAT_D24, FERRY_FORMAT_D32,
                                            FERRY_FORMAT_D32F, FERRY_FORMAT_R16, FERRY_FORMAT_R32F};
-    ferry_converter usual = await_converter();
+    ferry_converter usual = expected_converter();
     uint64_t seed = 24;
     size_t supported = 0;
     for (size_t i = 0; i < COUNT(sources); i++) {
@@ -109,10 +110,25 @@ TEST(every_depth_source_gives_floats_and_is_never_mixed)
     assert_true(supported >= 1);
 }
 
+TEST(the_usual_frame_is_right_at_every_small_size_siting_and_placing)
+{
+    picture source = new_picture(FERRY_FORMAT_RGBA8, 14, 8);
+    uint64_t seed = 12;
+    for (uint32_t i = 0; i < 14 * 8; i++) {
+        ferry_conversion *conversion = CONVERSION(.format = FERRY_FORMAT_NV12, .siting = i % 3);
+        const ferry_image_region *region =
+            REGION(.width = 1 + i % 14, .height = 1 + i / 14,
+                   .flags = (uint32_t)random_below(&seed, 4), .conversion = conversion);
+        if (random_below(&seed, 2))
+            scatter_planes(&source, region, conversion, &seed);
+        assert_int_equal(check_borrow(&source, region), expected_converter());
+    }
+}
+
 /* Rows longer than the workers' runs, and more of them than one job has. */
 TEST(a_large_picture_is_right_at_its_own_size_at_half_and_at_others)
 {
-    ferry_converter usual = await_converter();
+    ferry_converter usual = expected_converter();
     picture source = new_picture(FERRY_FORMAT_RGBA8, 1102, rig_is_hardware ? 1400 : 46);
     const struct {
         ferry_format format;
@@ -131,7 +147,7 @@ TEST(a_large_picture_is_right_at_its_own_size_at_half_and_at_others)
 
 TEST(a_picture_shrinks_to_one_pixel_and_one_texel_fills_a_picture)
 {
-    ferry_converter usual = await_converter();
+    ferry_converter usual = expected_converter();
     picture source = new_picture(FERRY_FORMAT_RGBA8, 2048, 64);
     const ferry_conversion *tiny = CONVERSION(.format = FERRY_FORMAT_P010, .width = 1, .height = 1);
     check_all_ways(&source, *REGION(.conversion = tiny), FERRY_CONVERTER_WORKERS);
@@ -153,7 +169,7 @@ TEST(floats_outside_the_range_are_clamped_and_a_nan_is_black)
     /* NaN, infinity, 2; -infinity, -0, a denormal; 1, 0.5, the greatest below 1. */
     static const uint16_t halves[] = {0x7E00, 0x7C00, 0x4000, 0x3C00, 0xFC00, 0x8000,
                                       0x0001, 0x3C00, 0x3C00, 0x3800, 0x3BFF, 0xFE00};
-    ferry_converter usual = await_converter();
+    ferry_converter usual = expected_converter();
     picture source = new_picture(FERRY_FORMAT_RGBA16F, 3, 1);
     if (!source.image)
         skip_because(ferry_last_error());
@@ -179,7 +195,6 @@ TEST(primaries_have_their_published_codes)
         {FERRY_MATRIX_BT2020, FERRY_RANGE_LIMITED, {{74, 97, 240}, {164, 47, 25}, {29, 240, 119}}},
         {FERRY_MATRIX_BT601, FERRY_RANGE_FULL, {{76, 85, 255}, {150, 44, 21}, {29, 255, 107}}},
     };
-    await_converter();
     picture source = new_picture(FERRY_FORMAT_RGBA8, 3, 1);
     app->write_image(source.image, 0, primaries);
     for (uint32_t i = 0; i < 3 * COUNT(known); i++) {

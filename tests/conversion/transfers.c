@@ -28,7 +28,6 @@ static void assert_grey(const void *nv12, size_t pixels, uint8_t grey)
 TEST(a_conversion_has_the_pixels_of_its_call_and_does_not_wait_for_them)
 {
     NEEDS(hold);
-    await_converter();
     const size_t pixels = (size_t)256 * 128;
     ferry_image *image = new_canvas((ferry_image_info){.width = 256, .height = 128});
     unsigned char *host = new_pageable(4 * pixels * 3 / 2);
@@ -55,12 +54,35 @@ TEST(a_conversion_has_the_pixels_of_its_call_and_does_not_wait_for_them)
     app->finish(0);
 }
 
+TEST(by_default_only_a_gpu_converts_and_no_call_waits_for_its_kernel)
+{
+    NEEDS(hold);
+    picture source = new_picture(FERRY_FORMAT_RGBA8, 6, 6);
+    ferry_conversion plain = {.struct_size = sizeof plain, .format = FERRY_FORMAT_NV12};
+    const ferry_image_region *region = REGION(.conversion = &plain);
+    ferry_frame *frame = NULL;
+    ferry_ticket ticket = 0;
+    ferry_frame_info info = {.struct_size = sizeof info};
+    check_borrow(&source, REGION(.conversion = TO(NV12, .flags = FERRY_CONVERT_ON_WORKERS)));
+    app->hold(0);
+    assert_ok(ferry_image_borrow(source.image, region, NULL, &frame, &ticket));
+    app->release(0);
+    assert_lands(ticket);
+    assert_ok(ferry_frame_describe(frame, &info));
+    check_samples(&source, region, info.planes, info.row_pitches);
+    ferry_frame_release(frame);
+    reclaim_kept_memory(); /* which waits for the thread that loads kernels */
+    assert_int_equal(check_borrow(&source, region), device.kind == FERRY_DEVICE_CPU
+                                                        ? FERRY_CONVERTER_WORKERS
+                                                        : expected_converter());
+}
+
 TEST(a_conversion_behind_an_upload_or_a_dependency_reads_when_its_turn_comes)
 {
     NEEDS(hold);
-    await_converter();
     picture source = new_picture(FERRY_FORMAT_RGBA8, 30, 20);
     size_t size = (size_t)30 * 20 * 4;
+    check_borrow(&source, REGION(.conversion = NV12)); /* loads the kernel before the hold */
     source.texels = new_random_host(size, 7);
     ferry_ticket held = held_ticket();
     ferry_queue *queue = new_queue();
@@ -85,7 +107,7 @@ TEST(a_conversion_behind_an_upload_or_a_dependency_reads_when_its_turn_comes)
 /* Large enough to take Vulkan's bounce buffer, whose commands must follow the conversion. */
 TEST(a_capture_converts_each_frame_as_asked_and_reuses_its_memory)
 {
-    ferry_converter usual = await_converter();
+    ferry_converter usual = expected_converter();
     ferry_image *image = new_canvas((ferry_image_info){.width = 1024, .height = 700});
     ferry_capture *capture = NULL;
     assert_ok(ferry_capture_create(context, NULL, &capture));
@@ -110,7 +132,6 @@ TEST(a_capture_converts_each_frame_as_asked_and_reuses_its_memory)
 TEST(samples_are_resolved_before_they_are_converted)
 {
     ferry_image *image = new_canvas((ferry_image_info){.width = 20, .height = 10, .samples = 4});
-    await_converter();
     paint_grey(image, 20, 10, 102);
     unsigned char nv12[300];
     ferry_ticket ticket = 0;
@@ -124,7 +145,7 @@ TEST(one_layer_of_an_array_is_converted)
 {
     ferry_image *image = new_image(
         (ferry_image_info){.format = FERRY_FORMAT_RGBA8, .width = 9, .height = 9, .layers = 6});
-    ferry_converter usual = await_converter();
+    ferry_converter usual = expected_converter();
     const size_t layer = (size_t)9 * 9 * 4;
     unsigned char *texels = new_random_host(6 * layer, 6);
     app->write_image(image, 0, texels);
@@ -138,7 +159,6 @@ TEST(one_layer_of_an_array_is_converted)
 TEST(a_converted_frame_counts_its_source_against_the_limit)
 {
     reopen((ferry_open_options){.frame_bytes = MIB});
-    await_converter();
     ferry_image *image = new_canvas((ferry_image_info){.width = 600, .height = 600});
     paint_grey(image, 600, 600, 51);
     const ferry_conversion *small = TO(NV12, .width = 60, .height = 60, .range = FERRY_RANGE_FULL);
@@ -225,7 +245,8 @@ TEST(a_conversion_that_makes_no_sense_is_refused_with_its_cause_and_writes_nothi
         {rgba, invalid, TO(NV12, .matrix = 3), "no ferry_matrix"},
         {rgba, invalid, TO(NV12, .range = 2), "no ferry_range"},
         {rgba, invalid, TO(NV12, .siting = 3), "no ferry_siting"},
-        {rgba, invalid, TO(NV12, .flags = 2), "unknown bits"},
+        {rgba, invalid, TO(NV12, .flags = 4), "unknown bits"},
+        {rgba, invalid, TO(NV12, .flags = 3), "both the workers and the device"},
         {rgba, invalid, TO(NV12, .alignment = 24), "power of two"},
         {rgba, invalid, TO(NV12, .row_pitches = {0, 7}), "plane 1 is too small"},
         {rgba, invalid, TO(NV12, .offsets = {0, 63}), "plane 0 is too small"},

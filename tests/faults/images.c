@@ -1,7 +1,6 @@
-#include "object/context.h" /* before the fixture's globals, which its parameters would shadow */
-
 #include "faults/sweep.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define WIDTH 512
@@ -62,8 +61,7 @@ static bool move_images(ferry_context *own)
     return right;
 }
 
-/* The first may be the workers', while the device's kernel compiles. */
-static bool convert_white(ferry_context *own, ferry_image *image, uint32_t flags)
+static bool convert_white(ferry_image *image, uint32_t flags)
 {
     ferry_conversion nv12 = {
         .struct_size = sizeof nv12, .format = FERRY_FORMAT_NV12, .flags = flags};
@@ -79,7 +77,6 @@ static bool convert_white(ferry_context *own, ferry_image *image, uint32_t flags
         assert_all(info.planes[1], 128, 8);
     }
     ferry_frame_release(frame);
-    gf_executor_flush(&own->executors.frees);
     return right;
 }
 
@@ -90,11 +87,11 @@ static bool convert_images(ferry_context *own)
         .struct_size = sizeof info, .format = FERRY_FORMAT_RGBA8, .width = 4, .height = 4};
     ferry_ticket up = 0;
     memset(source, 0xFF, 64);
-    bool right =
-        ferry_image_create(own, &info, &image) == FERRY_OK &&
-        ferry_image_upload(image, NULL, source, 64, NULL, &up) == FERRY_OK &&
-        ferry_wait(up, FERRY_FOREVER) == FERRY_OK && convert_white(own, image, 0) &&
-        convert_white(own, image, own->backend->load_kernels ? 0 : FERRY_CONVERT_ON_WORKERS);
+    bool right = ferry_image_create(own, &info, &image) == FERRY_OK &&
+                 ferry_image_upload(image, NULL, source, 64, NULL, &up) == FERRY_OK &&
+                 ferry_wait(up, FERRY_FOREVER) == FERRY_OK &&
+                 convert_white(image, FERRY_CONVERT_ON_DEVICE) &&
+                 convert_white(image, FERRY_CONVERT_ON_WORKERS);
     ferry_image_release(image);
     return right;
 }
@@ -104,8 +101,8 @@ TEST(no_fault_makes_a_conversion_leak_hang_or_lie)
     NEEDS(write_image);
     if (route != FERRY_ROUTE_AUTO)
         skip_because("conversions have no other ways");
-    if (strcmp(app->name, "vulkan-discrete") == 0)
-        skip_because("each run compiles the shader, and takes the same steps as on the other rig");
+    if (strncmp(app->name, "vulkan", 6) == 0 && !getenv("TEST_FILTER"))
+        skip_because("it compiles the shader hundreds of times; name it in TEST_FILTER to run it");
     sweep_faults(convert_images);
 }
 

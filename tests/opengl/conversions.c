@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-static const ferry_conversion to_bgra = {.struct_size = sizeof to_bgra,
-                                         .format = FERRY_FORMAT_BGRA8};
+static const ferry_conversion to_bgra = {
+    .struct_size = sizeof to_bgra, .format = FERRY_FORMAT_BGRA8, .flags = FERRY_CONVERT_ON_DEVICE};
 
 /* Gives whether the device did it. */
 static bool convert_a_texel(ferry_image *image)

@@ -91,7 +91,8 @@ TEST(large_multisampled_frames_of_changing_shapes_are_resolved)
 
 TEST(a_conversion_keeps_to_the_layouts_and_refuses_signed_channels)
 {
-    ferry_conversion bgra = {.struct_size = sizeof bgra, .format = FERRY_FORMAT_BGRA8};
+    ferry_conversion bgra = {
+        .struct_size = sizeof bgra, .format = FERRY_FORMAT_BGRA8, .flags = FERRY_CONVERT_ON_DEVICE};
     const ferry_image_region *region = REGION(.conversion = &bgra);
     const ferry_extension *sync = SYNC(.layout = VK_IMAGE_LAYOUT_GENERAL, .final_layout = READABLE);
     unsigned char *pixels = new_pageable((size_t)512 * 512 * 4);
