@@ -26,7 +26,8 @@ bool swscale_open(const ferry_image_layout *layout)
                                                  [FERRY_FORMAT_P010] = AV_PIX_FMT_P010LE,
                                                  [FERRY_FORMAT_RGB8] = AV_PIX_FMT_RGB24,
                                                  [FERRY_FORMAT_BGRA8] = AV_PIX_FMT_BGRA};
-    if (!native_find(LIBRARY, "sws_scale", &sws.scale))
+    /* It would read past the end of a frame whose width is odd. */
+    if (layout->width % 2 || !native_find(LIBRARY, "sws_scale", &sws.scale))
         return false;
 #define LOAD(name) native_load(LIBRARY, "sws_" #name, &sws.name);
     FUNCTIONS(LOAD)

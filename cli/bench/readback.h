@@ -53,9 +53,10 @@ void readback_run(readback_plan plan, const char *device, bool as_json);
 void readback_measure(const readback_plan *plan, const session *open, const native_frames *renderer,
                       readback_device *measured);
 
-/* For planes with no gaps. Unless it is `whole`, only some samples are looked at. */
+/* For planes with no gaps. Unless it is `whole`, only some samples are looked at. Those of video
+ * may be out by `tolerance` codes. */
 bool readback_pixels_are(const ferry_image_layout *layout, const void *pixels, uint32_t colour,
-                         bool whole);
+                         bool whole, double tolerance);
 
 void readback_print_table(const readback *run);
 void readback_print_json(const readback *run);

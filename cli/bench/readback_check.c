@@ -26,12 +26,11 @@ static size_t expect(ferry_format format, size_t plane, uint32_t colour, double 
 }
 
 static bool plane_is(const ferry_image_layout *layout, size_t plane, const unsigned char *bytes,
-                     uint32_t colour, bool whole)
+                     uint32_t colour, bool whole, double tolerance)
 {
     double codes[4];
     size_t components = expect(layout->format, plane, colour, codes);
     size_t width = layout->format == FERRY_FORMAT_P010 ? 2 : 1;
-    double tolerance = layout->plane_count > 1 ? 1 : 0;
     size_t period = components * width;
     size_t last = layout->row_bytes[plane] * layout->rows[plane] / period - 1;
     bool right = !whole || memcmp(bytes, bytes + period, last * period) == 0;
@@ -45,11 +44,11 @@ static bool plane_is(const ferry_image_layout *layout, size_t plane, const unsig
 }
 
 bool readback_pixels_are(const ferry_image_layout *layout, const void *pixels, uint32_t colour,
-                         bool whole)
+                         bool whole, double tolerance)
 {
     bool right = true;
     for (size_t i = 0; i < layout->plane_count; i++)
-        right &=
-            plane_is(layout, i, (const unsigned char *)pixels + layout->offsets[i], colour, whole);
+        right &= plane_is(layout, i, (const unsigned char *)pixels + layout->offsets[i], colour,
+                          whole, layout->plane_count > 1 ? tolerance : 0);
     return right;
 }

@@ -58,7 +58,10 @@ static const ferry_image_layout *layout_of(const bench *state, const method *way
 static void check_texels(const bench *state, const method *way, const void *pixels, uint32_t colour,
                          bool whole)
 {
-    if (!readback_pixels_are(layout_of(state, way), pixels, colour, whole))
+    /* Other converters round coarsely, and not the same in every row. */
+    bool rough = way->reader && way->converts;
+    if (!readback_pixels_are(layout_of(state, way), pixels, colour, whole && !rough,
+                             rough ? 2.5 : 1))
         die("wrong pixels in a frame read by the method \"%s\"", way->name);
 }
 
