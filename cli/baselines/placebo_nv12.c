@@ -7,12 +7,12 @@
 
 #include <libplacebo/renderer.h>
 
-#define FUNCTIONS(X)                                                                        \
-    X(renderer_create)                                                                      \
-    X(renderer_destroy)                                                                     \
-    X(render_image)                                                                         \
-    X(find_named_fmt) X(tex_create) X(tex_destroy) X(tex_download) X(tex_poll) X(gpu_flush) \
-        X(render_fast_params)
+#define FUNCTIONS(X)    \
+    X(renderer_create)  \
+    X(renderer_destroy) \
+    X(render_image)     \
+    X(find_named_fmt)   \
+    X(tex_create) X(tex_destroy) X(tex_download) X(tex_poll) X(gpu_flush) X(render_fast_params)
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator */
 #define MEMBER(name) __typeof__(pl_##name) *name;

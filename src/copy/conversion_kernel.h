@@ -8,14 +8,14 @@
 
 GF_FUNCTION gf_word gf_first_word(gf_recipe recipe, GF_SOURCE source, gf_word texel)
 {
-    gf_word byte = texel * recipe.texel_bytes;
-    gf_word word = GF_LOAD(source, byte >> 2U);
+    gf_word address = texel * recipe.texel_bytes;
+    gf_word word = GF_LOAD(source, address >> 2U);
     if (recipe.texel_bytes >= 4U)
         return word;
-    gf_word shift = (byte & 3U) * 8U;
+    gf_word shift = (address & 3U) * 8U;
     if (shift + 8U * recipe.texel_bytes <= 32U)
         return word >> shift;
-    return word >> shift | GF_LOAD(source, (byte >> 2U) + 1U) << (32U - shift);
+    return word >> shift | GF_LOAD(source, (address >> 2U) + 1U) << (32U - shift);
 }
 
 GF_FUNCTION gf_colour gf_fetch(gf_recipe recipe, GF_SOURCE source, gf_word texel)
@@ -125,12 +125,13 @@ GF_FUNCTION gf_word gf_two_inner_chromas(gf_recipe recipe, GF_SOURCE source, gf_
 /* ---- Words ---- */
 
 /* The plane that begins last, but not after this byte. Planes do not overlap. */
-GF_FUNCTION gf_plane gf_plane_at(gf_recipe recipe, gf_word byte)
+GF_FUNCTION gf_plane gf_plane_at(gf_recipe recipe, gf_word address)
 {
     gf_plane plane = recipe.first;
-    if (recipe.second.to != GF_TO_NOTHING && byte - recipe.second.offset < byte - plane.offset)
+    if (recipe.second.to != GF_TO_NOTHING &&
+        address - recipe.second.offset < address - plane.offset)
         plane = recipe.second;
-    if (recipe.third.to != GF_TO_NOTHING && byte - recipe.third.offset < byte - plane.offset)
+    if (recipe.third.to != GF_TO_NOTHING && address - recipe.third.offset < address - plane.offset)
         plane = recipe.third;
     return plane;
 }
@@ -146,14 +147,14 @@ GF_FUNCTION gf_word gf_any_word(gf_recipe recipe, GF_SOURCE source, gf_word inde
     gf_word columns = 0U;
     for (gf_word done = 0U; done < 4U;) {
         if (x >= columns) {
-            gf_word byte = 4U * index + done;
-            gf_plane plane = gf_plane_at(recipe, byte);
+            gf_word address = 4U * index + done;
+            gf_plane plane = gf_plane_at(recipe, address);
             to = plane.to;
-            y = (byte - plane.offset) / plane.pitch;
-            gf_word within = byte - plane.offset - y * plane.pitch;
+            y = (address - plane.offset) / plane.pitch;
+            gf_word within = address - plane.offset - y * plane.pitch;
             x = within / gf_bytes_of(to);
             skipped = within - x * gf_bytes_of(to);
-            bool inside = byte >= plane.offset && y < gf_elements(to, recipe.height);
+            bool inside = address >= plane.offset && y < gf_elements(to, recipe.height);
             columns = inside ? gf_elements(to, recipe.width) : 0U;
         }
         if (x < columns) {
@@ -174,12 +175,12 @@ GF_FUNCTION gf_word gf_result_word(gf_recipe recipe, GF_SOURCE source, gf_word i
     if (recipe.from == GF_FROM_RGBA8 && recipe.source_width == recipe.width &&
         recipe.source_height == recipe.height && 4U * index >= plane.offset) {
         gf_word y = (4U * index - plane.offset) / plane.pitch;
-        gf_word byte = 4U * index - plane.offset - y * plane.pitch;
-        if (plane.to == GF_TO_Y8 && byte + 4U <= recipe.width && y < recipe.height)
-            return gf_four_lumas(recipe, source, byte, y);
-        if (plane.to == GF_TO_CBCR8 && (byte & 1U) == 0U && byte > 0U && byte + 4U < recipe.width &&
-            y > 0U && 2U * y + 2U < recipe.height)
-            return gf_two_inner_chromas(recipe, source, byte >> 1U, y);
+        gf_word address = 4U * index - plane.offset - y * plane.pitch;
+        if (plane.to == GF_TO_Y8 && address + 4U <= recipe.width && y < recipe.height)
+            return gf_four_lumas(recipe, source, address, y);
+        if (plane.to == GF_TO_CBCR8 && (address & 1U) == 0U && address > 0U &&
+            address + 4U < recipe.width && y > 0U && 2U * y + 2U < recipe.height)
+            return gf_two_inner_chromas(recipe, source, address >> 1U, y);
     }
     return gf_any_word(recipe, source, index);
 }
