@@ -86,7 +86,7 @@ static void copy_pairs(const gf_chunk *chunk, const gf_rows *destination, size_t
 {
     const gf_planes *planes = &gf_image_transfer_of(chunk->op)->converting.in_frame;
     const gf_copy_kernel *kernel = gf_copy_kernel_best();
-    for (size_t i = 0; i < planes->count; i++) {
+    for (size_t i = 0; i < FERRY_MAX_PLANES; i++) {
         size_t rows = i == 0 ? 2 : 1;
         for (size_t y = first * rows; y < GF_MIN(end * rows, planes->rows[i]); y++)
             gf_copy_bytes(kernel, chunk->work.style.stores,

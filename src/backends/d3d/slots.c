@@ -52,7 +52,11 @@ static ferry_status bounce_part(gf_device *device, const gf_copy *part, gf_pinne
 {
     if (part->direction == GF_UPLOAD)
         GF_TRY(copy_on_cpu(device, part, bounce));
-    gf_copy staged = {part->direction, part->runs, 1, bounce->host, bounce, 0, 0};
+    gf_copy staged = {.direction = part->direction,
+                      .runs = part->runs,
+                      .run_count = 1,
+                      .host = bounce->host,
+                      .pinned = bounce};
     gf_fence *fence = NULL;
     GF_TRY(device->backend->copy(device, &staged, &fence));
     ferry_status status = gf_d3d_await(device, fence);
