@@ -160,19 +160,19 @@ GF_FUNCTION gf_word gf_narrow_fraction(gf_word word)
 /* Gives a float's bits. Devices divide inexactly, and the far plane has to come out as 1. */
 GF_FUNCTION gf_word gf_decode_depth(gf_word from, gf_word word)
 {
-    const float unit = 1.0F / 16777216.0F;
+    const float ulp = 1.0F / 16777216.0F;
     if (from == GF_FROM_D32F)
         return word;
     if (from == GF_FROM_D16 || from == GF_FROM_D32) {
         gf_word fraction = from == GF_FROM_D16 ? (word & 0xFFFFU) * 0x10001U : word;
         gf_word rest = (fraction & 255U) << 16U | fraction >> 16U; /* its bits repeat for ever */
-        return GF_AS_WORD(GF_TO_FLOAT(fraction >> 8U) * unit + GF_TO_FLOAT(rest) * (unit * unit));
+        return GF_AS_WORD(GF_TO_FLOAT(fraction >> 8U) * ulp + GF_TO_FLOAT(rest) * (ulp * ulp));
     }
     gf_word value = from == GF_FROM_D24_LOW    ? word & 0xFFFFFFU
                     : from == GF_FROM_D24_HIGH ? word >> 8U
                                                : gf_narrow_fraction(word);
     /* The float nearest to value / (2^24 - 1) is the next one above value / 2^24. */
-    return GF_AS_WORD(GF_TO_FLOAT(value) * unit) + gf_lesser(value, 1U);
+    return GF_AS_WORD(GF_TO_FLOAT(value) * ulp) + gf_lesser(value, 1U);
 }
 
 /* ---- Filtering ---- */
