@@ -2,7 +2,9 @@ add_suite(conversion)
 target_link_libraries(conversion_suite PRIVATE m)
 
 add_runs(conversion cuda-standin cuda standin auto)
-add_runs(conversion owned-standin owned software auto)
+if(NOT GPUFERRY_SANITIZE STREQUAL "thread")
+  add_runs(conversion owned-standin owned software auto)
+endif()
 
 # Each of these tests compiles the kernel anew, and sanitizers cannot see into it.
 if(NOT GPUFERRY_SANITIZE)
