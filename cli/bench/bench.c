@@ -26,7 +26,8 @@ static const char usage[] =
     "  --plot FILE.svg  also draw the results\n\n"
     "  --frames         measure the readback of rendered frames instead, on every API that\n"
     "                   renders; takes --device, --rounds, --quick and --json\n"
-    "  --resolution WxH of those frames, such as 1920x1080 or 4K (default: 3840x2160)\n\n"
+    "  --resolution WxH of those frames, such as 1920x1080 or 4K (default: 3840x2160)\n"
+    "  --convert FORMAT also convert them, to nv12, i420, p010, rgb8 or bgra8, and add CUDA\n\n"
     "  --conditions     compare with the driver on fewer cores, busy ones and so on instead;\n"
     "                   takes --device, --sizes, --rounds and --json\n\n"
     "These go with each other, and with --device, --rounds and --json. All but --pieces and\n"
@@ -49,7 +50,7 @@ static const struct {
 
 /* The options of each kind of run, by their letters. */
 #define SWEEP_LETTERS "dsmcriqjp"
-#define FRAME_LETTERS "fxdrqj"
+#define FRAME_LETTERS "fxodrqj"
 #define COMPARISON_LETTERS "IPLSTVdsrj"
 #define CONDITION_LETTERS "Cdsrj"
 
@@ -89,6 +90,8 @@ static void refuse_strays(const request *asked, const struct option *options)
     bool frames = asked->given['f'];
     if (!frames && asked->given['x'])
         refuse("--resolution needs --frames");
+    if (!frames && asked->given['o'])
+        refuse("--convert needs --frames");
     const char *letters = frames                     ? FRAME_LETTERS
                           : asked->given['C']        ? CONDITION_LETTERS
                           : wants_comparisons(asked) ? COMPARISON_LETTERS
@@ -118,6 +121,7 @@ static request read_options(int argc, char **argv, sweep_plan *plan)
         {"plot", required_argument, NULL, 'p'},
         {"frames", no_argument, NULL, 'f'},
         {"resolution", required_argument, NULL, 'x'},
+        {"convert", required_argument, NULL, 'o'},
         {"conditions", no_argument, NULL, 'C'},
         {"views", no_argument, NULL, 'V'},
         {"inline", no_argument, NULL, 'I'},
@@ -138,6 +142,9 @@ static request read_options(int argc, char **argv, sweep_plan *plan)
             break;
         case 'x':
             readback_read_resolution(&asked.readback, optarg);
+            break;
+        case 'o':
+            readback_read_conversion(&asked.readback, optarg);
             break;
         case 'd':
             asked.device = optarg;

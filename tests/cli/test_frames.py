@@ -37,6 +37,27 @@ class Frames(unittest.TestCase):
         self.assertNotIn("cuda:0", result.stdout)
         self.assertRegex(result.stdout, r"\nborrowed( +[0-9.]+){5}( +[0-9.]+ \S?s){2}\n")
 
+    def test_conversions_are_measured_beside_their_peers(self):
+        report = run_json(*BRIEF, "--frames", "--resolution", "162x90", "--convert", " NV12 ")
+        devices = {device["device"]["api"]: device for device in report["devices"]}
+        self.assertEqual(sorted(devices), ["cuda", "opengl", "vulkan"])
+        for api in ("opengl", "vulkan"):
+            is_gpu = devices[api]["device"]["kind"].lower() == "gpu"
+            self.assertEqual(devices[api]["converter"], "device" if is_gpu else "workers")
+            results = {result["method"]: result for result in devices[api]["results"]}
+            converted = ["libswscale", "libplacebo", "workers", "gpuferry", "borrowed"]
+            self.assertEqual(
+                {method: result["format"] for method, result in results.items()},
+                dict.fromkeys(["pinned", "unconverted"], "RGBA8")
+                | dict.fromkeys(converted, "NV12"),
+            )
+            rate = results["borrowed"]["frames_per_second"]
+            for key, expected in [
+                ("gb_per_second", rate * 162 * 90 * 1.5 / 1e9),
+                ("ratio_to_libswscale", rate / results["libswscale"]["frames_per_second"]),
+            ]:
+                self.assertAlmostEqual(results["borrowed"][key] / expected, 1, places=3, msg=key)
+
     def test_bad_input_names_its_cause(self):
         sides = "with sides from 1 to 16384"
         for arguments, words in [
@@ -47,6 +68,8 @@ class Frames(unittest.TestCase):
             (("--frames", "--resolution", "10x10x10"), sides),
             (("--frames", "--sizes", "4K"), "--sizes does not go with --frames"),
             (("--resolution", "4K"), "--resolution needs --frames"),
+            (("--convert", "nv12"), "--convert needs --frames"),
+            (("--frames", "--convert", "nv12 x"), "expected nv12, i420"),
             (("--frames", "--device", "cuda"), "needs an API that renders"),
             (("--frames", "--device", "opengl:99"), "the last OpenGL device"),
         ]:

@@ -344,7 +344,7 @@ static bool device_should_convert(void)
 {
     const char *name = app->name;
     if (strcmp(name, "cuda") == 0)
-        return rig_is_hardware; /* the stand-in lacks the kernel */
+        return true;
     if (strncmp(name, "opengl", 6) == 0)
         return !strstr(name, "-3.");
     return strncmp(name, "opencl", 6) == 0 || strncmp(name, "vulkan", 6) == 0;

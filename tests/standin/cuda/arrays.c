@@ -115,12 +115,14 @@ CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *copy, CUstream stream)
     BEGIN(CALL_IN_CONTEXT);
     void *source = copy->srcMemoryType == CU_MEMORYTYPE_DEVICE ? (void *)(uintptr_t)copy->srcDevice
                                                                : (void *)copy->srcHost;
+    void *target = copy->dstMemoryType == CU_MEMORYTYPE_DEVICE ? (void *)(uintptr_t)copy->dstDevice
+                                                               : copy->dstHost;
     box_command *box = new_command(sizeof *box, copy_box);
     box->from = side_of(copy->srcMemoryType, copy->srcArray,
                         (side){source, copy->srcPitch, copy->srcHeight}, copy->srcXInBytes,
                         copy->srcY, copy->srcZ);
     box->to = side_of(copy->dstMemoryType, copy->dstArray,
-                      (side){copy->dstHost, copy->dstPitch, copy->dstHeight}, copy->dstXInBytes,
+                      (side){target, copy->dstPitch, copy->dstHeight}, copy->dstXInBytes,
                       copy->dstY, copy->dstZ);
     box->width = copy->WidthInBytes;
     box->height = copy->Height;

@@ -37,6 +37,11 @@ static void spin(void)
 #define store_whole(address, bytes) (*(unit *)(address) = (bytes))
 #include "backends/cuda/kernels/device_code.h"
 
+#include "copy/conversion.h"
+#define GF_SOURCE const gf_word *
+#define GF_LOAD(source, index) (source)[index]
+#include "copy/conversion_kernel.h"
+
 /* The arguments of the probe, and of the command's workloads, whose results are simple. */
 typedef struct workload {
     uint32_t *out;
@@ -49,6 +54,7 @@ typedef struct launch {
     CUfunction function;
     gf_kernel_parameters parameters;
     workload simple;
+    gf_recipe recipe;
     pthread_t thread;
     bool started;
     atomic_bool finished;
@@ -56,7 +62,7 @@ typedef struct launch {
 
 static struct CUfunc_st {
     const char *name;
-} functions[] = {{"gf_gather"}, {"gf_pump"}, {"compute"}, {"stream"}, {"gf_probe"}};
+} functions[] = {{"gf_gather"}, {"gf_pump"}, {"compute"}, {"stream"}, {"gf_probe"}, {"gf_convert"}};
 
 static void *run_kernel(void *argument)
 {
@@ -72,6 +78,8 @@ static void *run_kernel(void *argument)
         memcpy(simple->out, simple->in, simple->count * sizeof(unit));
     for (size_t i = 0; work->function == &functions[2] && i < simple->count; i++)
         simple->out[i] = simple->in[i] + 1;
+    for (gf_word i = 0; i < work->recipe.words && i < simple->count; i++)
+        simple->out[i] = gf_result_word(work->recipe, simple->in, i);
     work->finished = true;
     return NULL;
 }
@@ -105,11 +113,14 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned blocks_y,
     launch *work = new_command(sizeof *work, step_launch);
     work->base.retire = retire_launch;
     work->function = function;
+    bool converts = strcmp(function->name, "gf_convert") == 0;
+    if (converts)
+        work->recipe = *(gf_recipe *)arguments[2];
     if (function < &functions[2])
         work->parameters = *(gf_kernel_parameters *)arguments[0];
     else
         work->simple = (workload){*(uint32_t **)arguments[0], *(uint32_t **)arguments[1],
-                                  *(size_t *)arguments[2]};
+                                  converts ? (size_t)blocks * threads : *(size_t *)arguments[2]};
     return end_call(enqueue(stream, &work->base));
 }
 
