@@ -173,7 +173,7 @@ static size_t order_for_driver(layout *view, int first)
         row.length *= rows->length;
     dimension *best = rows;
     size_t most = 1;
-    for (dimension *start = rows, *next = rows; start < end; start = next) {
+    for (dimension *start = rows, *next = NULL; start < end; start = next) {
         dimension merged = *start;
         for (next = start + 1; next < end && all_continue(&merged, next, first); next++)
             merged.length *= next->length;

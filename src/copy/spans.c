@@ -70,8 +70,8 @@ static gf_run run_at(gf_walk *walk, gf_axis *slices)
     if (run.width == span->width && run.rows == span->rows)
         *slices = (gf_axis){
             GF_MIN(left / run.width / run.rows, axes->length - slice % axes->length), axes->pitch};
-    for (; slice > 0; slice /= axes++->length)
-        run.base += slice % axes->length * (size_t)axes->pitch;
+    for (size_t i = 0; i < GF_MAX(spans->axis_count, 1); slice /= axes[i++].length)
+        run.base += slice % axes[i].length * (size_t)axes[i].pitch;
     return run;
 }
 

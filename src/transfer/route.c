@@ -110,7 +110,7 @@ void gf_route_choose(gf_op *op, gf_host_kind kind)
     bool has_staging = context->staging.pools[transfer->direction].count > 0;
 
     if (kind == GF_HOST_MANAGED && context->device->managed_needs_driver)
-        set_route(transfer, FERRY_ROUTE_DRIVER, "the driver manages this memory");
+        set_route(transfer, FERRY_ROUTE_DRIVER, "only the driver may touch this managed memory");
     else if (asked == FERRY_ROUTE_DRIVER || (asked == FERRY_ROUTE_STAGED && has_staging))
         set_route(transfer, asked, "it was asked for");
     else if (asked == FERRY_ROUTE_AUTO && has_staging &&

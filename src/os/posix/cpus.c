@@ -127,7 +127,7 @@ static long find_number(pid_t process, const char *name, char separator, const c
     size_t length = 0;
     long found = 0;
     for (int letter = 0; file && !found && (letter = getc(file)) != EOF;) {
-        entry[length] = letter == separator ? '\0' : (char)letter;
+        entry[length] = (char)(letter == separator ? '\0' : letter);
         length = letter == separator ? 0 : GF_MIN(length + 1, sizeof entry - 1);
         if (letter == separator && strncmp(entry, key, strlen(key)) == 0)
             found = strtol(entry + strlen(key), NULL, 10);
