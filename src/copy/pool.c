@@ -165,6 +165,11 @@ unsigned gf_pool_awake(const gf_pool *pool)
     return size > asleep ? size - asleep : 0;
 }
 
+bool gf_pool_is_working(const gf_pool *pool)
+{
+    return pool->has_jobs || gf_pool_awake(pool) > 0;
+}
+
 /* Each wake costs the waker microseconds, so every worker that wakes passes on a few more. */
 static void wake_more(gf_pool *pool)
 {

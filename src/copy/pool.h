@@ -38,6 +38,7 @@ int gf_pool_acquire(unsigned workers, const gf_cpu_set *near, gf_pool **acquired
 void gf_pool_release(gf_pool *pool);
 unsigned gf_pool_workers(const gf_pool *pool);
 unsigned gf_pool_awake(const gf_pool *pool);
+bool gf_pool_is_working(const gf_pool *pool); /* or has pieces waiting */
 
 /* Wakes sleepers until `workers` are awake, without waiting for them. */
 void gf_pool_wake(gf_pool *pool, unsigned workers);

@@ -2,6 +2,7 @@
 #include "engine/scheduler.h"
 
 #define MOST_CONTEXTS 1023
+#define NAP GF_MS
 #define LONGEST_EXIT (2000 * GF_MS)
 
 static gf_mutex lock = GF_MUTEX_INIT(GF_LOCK_PROCESS);
@@ -31,26 +32,30 @@ static void finish_before_exit(void)
 {
     uint64_t start = gf_now();
     uint64_t submitted_before = 0;
-    for (bool moving = !gf_process_forked(); moving;) {
+    /* Naps are counted, and not the time, which also passes while the whole process is stopped. */
+    for (uint64_t still = 0, looked_at = start; still < GF_GRACE && !gf_process_forked();
+         still += NAP) {
         uint64_t submitted = 0;
-        moving = false;
+        bool in_flight = false;
+        uint64_t now = gf_now();
         gf_lock(&lock);
         for (unsigned id = 1; id <= MOST_CONTEXTS; id++) {
             ferry_context *context = contexts[id];
-            if (!context || context->owns_thread)
+            if (!context || context->owns_thread || context->in_flight == 0)
                 continue;
-            uint64_t since = GF_MAX(start, context->stepper.moved_at);
-            moving |= context->in_flight > 0 &&
-                      (gf_now() < since + GF_GRACE || gf_pool_awake(context->pool) > 0);
+            in_flight = true;
+            if (context->stepper.moved_at >= looked_at || gf_pool_is_working(context->pool))
+                still = 0;
             gf_lock(&context->lock);
             submitted += context->stats.submitted;
             gf_unlock(&context->lock);
         }
         gf_unlock(&lock);
-        moving &= submitted == submitted_before || gf_now() - start < LONGEST_EXIT;
+        if (!in_flight || (submitted > submitted_before && now - start >= LONGEST_EXIT))
+            return;
         submitted_before = submitted;
-        if (moving)
-            gf_sleep(100 * GF_US);
+        looked_at = now;
+        gf_sleep(NAP);
     }
 }
 
