@@ -25,7 +25,7 @@ typedef struct consumer {
     const stream_plan *plan;
     ferry_ring *ring;
     ferry_ring_info info;
-    ferry_producer *producer; /* of a thread, where no process can reach the window */
+    feed_sink sink; /* of a thread, where no process can reach the window */
     pthread_t thread;
     feed_report report;
 
@@ -86,7 +86,7 @@ double time_load_alone(const kernel_load *busy)
 static void *feed_here(void *argument)
 {
     consumer *state = argument;
-    state->report = feed(&state->plan->order, state->producer);
+    state->report = feed(&state->plan->order, state->sink);
     return NULL;
 }
 
@@ -97,6 +97,11 @@ static void open_ring(consumer *state, const ferry_ring_options *options)
     must(ferry_ring_describe(state->ring, &state->info));
 }
 
+static size_t window_bytes(const consumer *state)
+{
+    return state->info.slots * state->info.slot_bytes;
+}
+
 static void start_producer(consumer *state)
 {
     if (state->plan->has_process) {
@@ -105,7 +110,16 @@ static void start_producer(consumer *state)
         producer_process_order(&order);
         return;
     }
-    must(ferry_ring_producer(state->ring, &state->producer));
+    const ferry_ring_options *options = &state->plan->ring;
+    if (options->flags & FERRY_RING_MARKER_ONLY)
+        must(ferry_ring_end_after(state->ring, state->plan->order.size / options->slot_bytes));
+    if (options->window == FERRY_WINDOW_DIRECTGMA) {
+        state->sink = card_sink(state->ring, options);
+    } else {
+        ferry_producer *producer = NULL;
+        must(ferry_ring_producer(state->ring, &producer));
+        state->sink = producer_sink(producer);
+    }
     if (pthread_create(&state->thread, NULL, feed_here, state) != 0)
         die("cannot start the producer's thread");
 }
@@ -124,11 +138,11 @@ static void await_producer(consumer *state)
 double time_producer_alone(const stream_plan *plan)
 {
     stream_plan brief = *plan;
-    brief.order.size = MIN(plan->order.size, 32 * plan->ring.window_bytes);
     brief.ring.flags = FERRY_RING_LOSSY;
     brief.ring.timeout_ns = FERRY_FOREVER;
     consumer state = {.plan = &brief};
     open_ring(&state, &brief.ring);
+    brief.order.size = MIN(plan->order.size, 32 * window_bytes(&state));
     start_producer(&state);
     await_producer(&state);
     ferry_ring_destroy(state.ring);
@@ -227,7 +241,7 @@ static void watch(consumer *state, stream_result *result, char failure[FAILURE_B
         if (resident == 0 && (state->next >= state->info.slots || status != FERRY_PENDING))
             resident = resident_bytes(); /* once the window has been touched */
         if (status == FERRY_PENDING && !plan->size_is_known)
-            extend_to(state, bytes + 2 * plan->ring.window_bytes);
+            extend_to(state, bytes + 2 * window_bytes(state));
         if (turn % TURNS_PER_PROGRESS == 0)
             progress_show(plan->size_is_known ? (double)bytes / (double)MAX(plan->order.size, 1)
                                               : -1,
@@ -242,13 +256,14 @@ stream_result stream_and_check(const stream_plan *plan)
 {
     consumer state = {.plan = plan,
                       .buffer_bytes = MIN(BUFFER_BYTES, plan->open->info.max_buffer_bytes)};
-    uint64_t expected = plan->size_is_known ? plan->order.size : 2 * plan->ring.window_bytes;
-    state.buffer_bytes = MIN(state.buffer_bytes, MAX(expected, (size_t)1 << 20));
     open_ring(&state, &plan->ring);
+    uint64_t expected = plan->size_is_known ? plan->order.size : 2 * window_bytes(&state);
+    state.buffer_bytes = MIN(state.buffer_bytes, MAX(expected, (size_t)1 << 20));
     extend_to(&state, expected);
     start_producer(&state);
     stream_result result = {.stats.struct_size = sizeof result.stats,
-                            .slot_bytes = state.info.slot_bytes};
+                            .slot_bytes = state.info.slot_bytes,
+                            .slots = state.info.slots};
     char failure[FAILURE_BYTES];
     watch(&state, &result, failure);
     bool complete = !*failure;

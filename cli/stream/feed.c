@@ -21,6 +21,28 @@ uint64_t digest_slot(uint64_t digest, const void *bytes, size_t size)
     return digest;
 }
 
+static ferry_status acquire(void *producer, void **slot, size_t *size)
+{
+    return ferry_producer_acquire(producer, FERRY_FOREVER, slot, size);
+}
+
+static ferry_status publish(void *producer, size_t size)
+{
+    return ferry_producer_publish(producer, size);
+}
+
+static void close_producer(void *producer, bool finished)
+{
+    if (finished)
+        ferry_producer_finish(producer);
+    ferry_producer_close(producer);
+}
+
+feed_sink producer_sink(ferry_producer *producer)
+{
+    return (feed_sink){producer, acquire, publish, close_producer};
+}
+
 /* Gives 0 at the end, and after a failure. */
 static size_t read_some(int input, char *bytes, size_t room, feed_report *report)
 {
@@ -38,8 +60,7 @@ static size_t read_some(int input, char *bytes, size_t room, feed_report *report
     return size;
 }
 
-static ferry_status feed_slots(const feed_order *order, ferry_producer *producer,
-                               feed_report *report)
+static ferry_status feed_slots(const feed_order *order, feed_sink sink, feed_report *report)
 {
     char *bounce = NULL; /* an aperture is too slow to read for the digest */
     double start = wall_clock();
@@ -53,7 +74,7 @@ static ferry_status feed_slots(const feed_order *order, ferry_producer *producer
             start -= early; /* like a card, it does not catch up in a burst */
         void *slot = NULL;
         size_t size = 0;
-        if ((status = ferry_producer_acquire(producer, FERRY_FOREVER, &slot, &size)) != FERRY_OK)
+        if ((status = sink.acquire(sink.self, &slot, &size)) != FERRY_OK)
             break;
         if (order->input < 0) {
             size = MIN(size, order->size - report->bytes);
@@ -65,21 +86,19 @@ static ferry_status feed_slots(const feed_order *order, ferry_producer *producer
             report->digest = digest_slot(report->digest, bounce, size);
             memcpy(slot, bounce, size);
         }
-        status = ferry_producer_publish(producer, size);
+        status = sink.publish(sink.self, size);
         report->bytes += size;
     }
     free(bounce);
     return status;
 }
 
-feed_report feed(const feed_order *order, ferry_producer *producer)
+feed_report feed(const feed_order *order, feed_sink sink)
 {
     feed_report report = {0};
     double start = wall_clock();
-    ferry_status status = feed_slots(order, producer, &report);
+    ferry_status status = feed_slots(order, sink, &report);
     report.seconds = wall_clock() - start;
-    if (status == FERRY_OK && !*report.failure)
-        ferry_producer_finish(producer);
-    ferry_producer_close(producer);
+    sink.close(sink.self, status == FERRY_OK && !*report.failure);
     return report;
 }

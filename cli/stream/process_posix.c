@@ -22,7 +22,7 @@ static _Noreturn void serve(void)
         feed_report report = {0};
         ferry_producer *producer = NULL;
         if (ferry_producer_open(order.ring_path, &producer) == FERRY_OK)
-            report = feed(&order, producer);
+            report = feed(&order, producer_sink(producer));
         else
             snprintf(report.failure, sizeof report.failure, "%s", ferry_last_error());
         if (*report.failure)

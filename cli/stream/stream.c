@@ -23,7 +23,10 @@ static const char usage[] =
     "  --device ID       such as cuda or vulkan (default: the first GPU)\n"
     "  --window SIZE     for all slots together (default: 128 MiB)\n"
     "  --slots N         from 2 to 1024 (default: 4)\n"
+    "  --slot-size SIZE  that each slot must hold, such as a frame; --window is then a limit\n"
     "  --aperture        put the window in device memory, on Vulkan; a thread then produces\n"
+    "  --directgma LIB   put it in AMD's aperture, on OpenCL; LIB's card_write() then produces\n"
+    "  --marker-only     that card writes whole slots and AMD's marker, and no records\n"
     "  --size SIZE       that the generator makes (default: 4 GiB on a GPU)\n"
     "  --rate SIZE       a second, such as 5GB/s (default: as fast as it goes)\n"
     "  --lossy           the generator cannot wait, and overwrites what has not been drained\n"
@@ -32,6 +35,14 @@ static const char usage[] =
     "                    a file goes only once, beside the kernel\n"
     "  --load-device ID  the same, with the kernel on another API\n"
     "  --json            write JSON in place of the text\n";
+
+static const struct {
+    const char *in_text, *in_json;
+} window_names[] = {
+    [FERRY_WINDOW_SHARED_MEMORY] = {"shared memory", "shared-memory"},
+    [FERRY_WINDOW_APERTURE] = {"the aperture", "aperture"},
+    [FERRY_WINDOW_DIRECTGMA] = {"DirectGMA's aperture", "directgma"},
+};
 
 typedef struct request {
     const char *device;
@@ -60,11 +71,18 @@ static double rate_argument(char *text)
     return (double)size_argument("--rate", text);
 }
 
+static bool is_marker_only(const stream_plan *plan)
+{
+    return plan->ring.flags & FERRY_RING_MARKER_ONLY;
+}
+
 static void open_input(const char *path, stream_plan *plan)
 {
-    if (plan->order.size > 0 || (plan->ring.flags & FERRY_RING_LOSSY))
+    if (plan->order.size > 0 || plan->ring.flags)
         refuse("%s is for the generator, and does not go with a file",
-               plan->order.size > 0 ? "--size" : "--lossy");
+               plan->order.size > 0   ? "--size"
+               : is_marker_only(plan) ? "--marker-only"
+                                      : "--lossy");
     FILE *file = strcmp(path, "-") == 0 ? binary_input() : fopen(path, "rb");
     struct stat about;
     if (!file || fstat(fileno(file), &about) != 0)
@@ -79,12 +97,21 @@ static void open_input(const char *path, stream_plan *plan)
 static request read_options(int argc, char **argv, stream_plan *plan)
 {
     static const struct option options[] = {
-        {"device", required_argument, NULL, 'd'}, {"window", required_argument, NULL, 'w'},
-        {"slots", required_argument, NULL, 'n'},  {"aperture", no_argument, NULL, 'a'},
-        {"size", required_argument, NULL, 's'},   {"rate", required_argument, NULL, 'r'},
-        {"lossy", no_argument, NULL, 'y'},        {"timeout", required_argument, NULL, 't'},
-        {"load", no_argument, NULL, 'l'},         {"load-device", required_argument, NULL, 'L'},
-        {"json", no_argument, NULL, 'j'},         {0},
+        {"device", required_argument, NULL, 'd'},
+        {"window", required_argument, NULL, 'w'},
+        {"slots", required_argument, NULL, 'n'},
+        {"aperture", no_argument, NULL, 'a'},
+        {"size", required_argument, NULL, 's'},
+        {"rate", required_argument, NULL, 'r'},
+        {"lossy", no_argument, NULL, 'y'},
+        {"timeout", required_argument, NULL, 't'},
+        {"load", no_argument, NULL, 'l'},
+        {"load-device", required_argument, NULL, 'L'},
+        {"json", no_argument, NULL, 'j'},
+        {"slot-size", required_argument, NULL, 'z'},
+        {"directgma", required_argument, NULL, 'g'},
+        {"marker-only", no_argument, NULL, 'm'},
+        {0},
     };
     request asked = {0};
     for (int option = 0; (option = next_option(argc, argv, options, usage, 1)) != -1;) {
@@ -101,6 +128,17 @@ static request read_options(int argc, char **argv, stream_plan *plan)
         case 'a':
             plan->ring.window = FERRY_WINDOW_APERTURE;
             break;
+        case 'z':
+            plan->ring.slot_bytes = size_argument("--slot-size", optarg);
+            break;
+        case 'g':
+            card_load(optarg);
+            plan->ring.window = FERRY_WINDOW_DIRECTGMA;
+            plan->ring.on_credit = card_note_credit;
+            break;
+        case 'm':
+            plan->ring.flags |= FERRY_RING_MARKER_ONLY;
+            break;
         case 's':
             plan->order.size = size_argument("--size", optarg);
             break;
@@ -108,7 +146,7 @@ static request read_options(int argc, char **argv, stream_plan *plan)
             plan->order.rate = rate_argument(optarg);
             break;
         case 'y':
-            plan->ring.flags = FERRY_RING_LOSSY;
+            plan->ring.flags |= FERRY_RING_LOSSY;
             break;
         case 't':
             plan->ring.timeout_ns = count_argument("--timeout", optarg, 1, 86400000) * 1000000;
@@ -122,6 +160,10 @@ static request read_options(int argc, char **argv, stream_plan *plan)
             asked.load_device = option == 'L' ? optarg : asked.load_device;
         }
     }
+    if (is_marker_only(plan) && plan->ring.window != FERRY_WINDOW_DIRECTGMA)
+        refuse("--marker-only needs --directgma");
+    if (is_marker_only(plan) && !plan->ring.slot_bytes)
+        refuse("--marker-only needs --slot-size");
     if (optind < argc)
         open_input(argv[optind], plan);
     return asked;
@@ -157,7 +199,7 @@ static void stream_plain_and_loaded(stream_plan plan, const char *load_device, o
     found->launch_seconds = time_load_alone(&busy);
     if (plan.order.input < 0) {
         found->plain = stream_and_check(&plan);
-        plan.ring.flags = FERRY_RING_LOSSY;
+        plan.ring.flags |= is_marker_only(&plan) ? 0 : FERRY_RING_LOSSY;
         plan.order.origin += plan.order.size; /* so that what the device still holds cannot pass */
         if (plan.order.rate == 0)
             plan.order.rate = LOADED_PACE * found->plain.stats.bytes_per_second;
@@ -196,12 +238,22 @@ static double kernel_slowdown(const outcome *found)
     return found->loaded.launch_seconds / found->launch_seconds - 1;
 }
 
+static const stream_result *any_result(const outcome *found)
+{
+    return found->plain.slots ? &found->plain : &found->loaded;
+}
+
+static size_t window_bytes(const outcome *found, const stream_plan *plan)
+{
+    const stream_result *result = any_result(found);
+    return plan->ring.slot_bytes ? result->slots * result->slot_bytes : plan->ring.window_bytes;
+}
+
 static void print_text(const outcome *found, const stream_plan *plan)
 {
     print_device_heading(&found->device);
-    printf("A window of %s in %s, in %u slots\n", size_text(plan->ring.window_bytes).text,
-           plan->ring.window == FERRY_WINDOW_APERTURE ? "the aperture" : "shared memory",
-           plan->ring.slots);
+    printf("A window of %s in %s, in %u slots\n", size_text(window_bytes(found, plan)).text,
+           window_names[plan->ring.window].in_text, any_result(found)->slots);
     if (found->plain.slot_bytes > 0)
         print_result(&found->plain, &found->device);
     if (found->producer_rate > 0)
@@ -247,21 +299,22 @@ static void print_json(const outcome *found, const stream_plan *plan)
         json_put(loaded, "kernel_slowdown", json_make("f", kernel_slowdown(found)));
     }
     json_print(json_make(
-        "{ss so ss sI sI so so so so}", "version", ferry_version(), "device",
-        json_device(&found->device), "window",
-        plan->ring.window == FERRY_WINDOW_APERTURE ? "aperture" : "shared-memory", "window_bytes",
-        (long long)plan->ring.window_bytes, "slots", (long long)plan->ring.slots,
+        "{ss so ss sI sI sI so so so so}", "version", ferry_version(), "device",
+        json_device(&found->device), "window", window_names[plan->ring.window].in_json,
+        "window_bytes", (long long)window_bytes(found, plan), "slots",
+        (long long)any_result(found)->slots, "slot_bytes", (long long)any_result(found)->slot_bytes,
         "producer_gb_per_second", json_rate(found->producer_rate), "pinned_gb_per_second",
         json_rate(found->link_rate), "unloaded", json_result(&found->plain), "loaded", loaded));
 }
 
 int stream_command(int argc, char **argv)
 {
-    stream_plan plan = {
-        .ring = {.struct_size = sizeof plan.ring, .window_bytes = 128 * MIB, .slots = 4},
-        .order = {.input = -1, .origin = (uint64_t)(wall_clock() * 1e6) * 8},
-        .size_is_known = true};
+    stream_plan plan = {.ring = {.struct_size = sizeof plan.ring},
+                        .order = {.input = -1, .origin = (uint64_t)(wall_clock() * 1e6) * 8},
+                        .size_is_known = true};
     request asked = read_options(argc, argv, &plan);
+    if (!plan.ring.window_bytes && !plan.ring.slot_bytes)
+        plan.ring.window_bytes = 128 * MIB;
     plan.has_process = plan.ring.window == FERRY_WINDOW_SHARED_MEMORY && producer_process_start();
     session open = session_open(asked.device);
     plan.open = &open;
@@ -269,12 +322,14 @@ int stream_command(int argc, char **argv)
     if (generates && plan.order.size == 0)
         plan.order.size = MIN((open.info.kind == FERRY_DEVICE_GPU ? 4096 : 256) * MIB,
                               MAX(open.info.memory_bytes / 2, MIB));
+    if (is_marker_only(&plan))
+        plan.order.size = ((plan.order.size - 1) / plan.ring.slot_bytes + 1) * plan.ring.slot_bytes;
     if (open.info.memory_bytes > 0 && plan.order.size > open.info.memory_bytes)
         refuse("%s does not fit %s, which has %s", size_text(plan.order.size).text, open.info.id,
                size_text(open.info.memory_bytes).text);
 
     outcome found = {.device = open.info};
-    if (generates && plan.order.rate == 0) {
+    if (generates && plan.order.rate == 0 && plan.ring.window != FERRY_WINDOW_DIRECTGMA) {
         found.producer_rate = time_producer_alone(&plan);
         found.link_rate = time_link(&plan);
     }

@@ -23,8 +23,23 @@ typedef struct feed_report {
     char failure[320];
 } feed_report;
 
-/* feed.c. Closes the producer. */
-feed_report feed(const feed_order *order, ferry_producer *producer);
+/* Where the bytes go: the library's producer, or a card. The calls are those of producer.h. */
+typedef struct feed_sink {
+    void *self;
+    ferry_status (*acquire)(void *self, void **slot, size_t *size);
+    ferry_status (*publish)(void *self, size_t size);
+    void (*close)(void *self, bool finished);
+} feed_sink;
+
+/* card.c: a card that writes a DirectGMA window, through the user's library. The first dies if that
+ * does not load. The second is for ferry_ring_options.on_credit. */
+void card_load(const char *library);
+void card_note_credit(uint32_t marker, void *unused);
+feed_sink card_sink(ferry_ring *ring, const ferry_ring_options *options);
+
+/* feed.c. The second closes the sink. */
+feed_sink producer_sink(ferry_producer *producer);
+feed_report feed(const feed_order *order, feed_sink sink);
 uint64_t digest_slot(uint64_t digest, const void *bytes, size_t size);
 
 /* process_posix.c and process_windows.c. The first comes before any driver is loaded, and gives
@@ -49,6 +64,7 @@ typedef struct stream_plan {
 typedef struct stream_result {
     ferry_ring_stats stats;
     size_t slot_bytes;
+    uint32_t slots;
     double launch_seconds; /* of the load */
     long long resident_growth;
 } stream_result;

@@ -1,7 +1,7 @@
 /* A stream of any length through a small window of slots. A producer fills each slot and raises its
  * marker; gpuferry drains it into device buffers, or lends it to kernels, and returns a credit. For
- * CUDA, OpenCL, Vulkan and Direct3D 12. The producer's side is in producer.h. Errors and threading
- * are as in gpuferry.h.
+ * CUDA, HIP, OpenCL, Vulkan and Direct3D 12. The producer's side is in producer.h. Errors and
+ * threading are as in gpuferry.h.
  *
  * Slots are named by their sequence: 0 for the first that is filled, and on without wrapping. */
 #ifndef GPUFERRY_RING_H
@@ -32,19 +32,25 @@ enum {
     FERRY_RING_LOSSY = 1 << 0,
     /* Slots are lent to kernels where they are, and nothing is copied. Shared memory must be
      * coherent on this device: see share.h. */
-    FERRY_RING_LEND = 1 << 1
+    FERRY_RING_LEND = 1 << 1,
+    /* For DirectGMA: the card writes `slot_bytes` of data and AMD's marker, and no record. It must
+     * wait for credits, since nothing would show an overwrite. See ferry_ring_end_after(). */
+    FERRY_RING_MARKER_ONLY = 1 << 2
 };
 
 typedef struct ferry_ring_options {
     size_t struct_size;
     const ferry_extension *next;
     ferry_window_kind window;
-    uint32_t flags;      /* FERRY_RING_ bits */
-    size_t window_bytes; /* for all slots together. Default: 128 MiB */
-    uint32_t slots;      /* from 2 to FERRY_MAX_RING_SLOTS. Default: 4 */
+    uint32_t flags; /* FERRY_RING_ bits */
+    /* For all slots together. Each holds at least its share, unless an aperture has no room to
+     * round that up. With `slot_bytes` it is a limit. Default: 128 MiB, or what the slots take. */
+    size_t window_bytes;
+    /* From 2 to FERRY_MAX_RING_SLOTS. Default: 4, or as many as fit if both sizes are given. */
+    uint32_t slots;
     /* Markers count on from this, in 32 bits, for a card whose counter does not start at 0. */
     uint32_t first_marker;
-    /* The ring fails when it has waited this long for a slot, its first too, or for room in the
+    /* The ring fails when it has waited this long for a slot, or for room in the
      * destination. Default: 10 s. May be FERRY_FOREVER. */
     uint64_t timeout_ns;
     /* A new file for the shared memory, best in /dev/shm, which is removed with the ring, and
@@ -57,6 +63,10 @@ typedef struct ferry_ring_options {
      * It runs on the ring's thread, and must be quick. */
     void (*on_credit)(uint32_t marker, void *user_data);
     void *user_data;
+    /* What each slot must hold, such as one frame. The ring is refused if that cannot be had. */
+    size_t slot_bytes;
+    /* The same as `timeout_ns`, for the first slot. Default: `timeout_ns`. May be FERRY_FOREVER. */
+    uint64_t first_timeout_ns;
 } ferry_ring_options;
 
 /* Makes the window and starts a thread that watches it. May block in the driver. */
@@ -72,7 +82,7 @@ void ferry_ring_destroy(ferry_ring *ring);
 
 typedef struct ferry_ring_info {
     size_t struct_size;
-    size_t slot_bytes;
+    size_t slot_bytes; /* that a producer may write to each */
     uint32_t slots;
     ferry_window_kind window;
     /* Succeeds when the stream has ended and every slot has been drained or given back, or fails
@@ -90,7 +100,7 @@ ferry_status ferry_ring_producer(ferry_ring *ring, ferry_producer **producer);
 typedef struct ferry_bus_addresses {
     size_t struct_size;
     uint64_t data;
-    uint64_t record;
+    uint64_t record; /* 0 with FERRY_RING_MARKER_ONLY */
     uint64_t marker;
 } ferry_bus_addresses;
 
@@ -100,6 +110,12 @@ ferry_status ferry_ring_bus_addresses(ferry_ring *ring, uint32_t index,
 /* Adds a buffer to the end of the destination, at any time. Slots land end to end, across buffers.
  * Nothing else may be writing to it. The ring keeps it alive until it is full. */
 ferry_status ferry_ring_extend(ferry_ring *ring, ferry_buffer *buffer);
+
+/* Ends the stream after its first `slots` slots, for a producer that cannot say so itself. If the
+ * ring has taken that many already, it takes no more. With FERRY_RING_MARKER_ONLY, call it before
+ * the last slot arrives: nothing can cancel AMD's wait for a marker, so a slot that is being waited
+ * for stays in the aperture until the card raises its marker, even after ferry_ring_destroy(). */
+ferry_status ferry_ring_end_after(ferry_ring *ring, uint64_t slots);
 
 /* Makes a ticket for a slot, past or future, which succeeds when the slot has landed or can be
  * borrowed. It fails with FERRY_ERROR_OVERRUN if the slot was lost, with FERRY_ERROR_END_OF_STREAM
@@ -115,6 +131,9 @@ typedef struct ferry_slot_info {
     /* Lent: where it is until it is given back. The buffer is the ring's own. Drained: NULL. */
     ferry_buffer *buffer;
     size_t offset;
+    /* When the ring first saw its marker, on the system's monotonic clock. It looks at least every
+     * 0.5 ms while its thread has a CPU. */
+    uint64_t time_ns;
 } ferry_slot_info;
 
 /* Gives what the slot's ticket would read, and on FERRY_OK describes the slot. FERRY_ERROR_EXPIRED

@@ -17,6 +17,14 @@ typedef struct gf_slot {
     ferry_buffer *buffer; /* where kernels find it, if they can */
     size_t offset;
 
+    /* The latest marker that was seen, and when. */
+    uint64_t seen_until; /* its sequence and one */
+    uint64_t seen_at;
+
+    /* DirectGMA: the latest wait for a marker. */
+    uint64_t awaited_until;
+    gf_fence *marker_fence; /* until it has passed */
+
     gf_link link; /* on `taken`, from its marker until its credit */
     uint64_t sequence;
     size_t size;
@@ -33,6 +41,7 @@ typedef struct gf_slot_aperture {
 typedef struct gf_slot_result {
     uint64_t sequence;
     uint64_t position;
+    uint64_t seen_at;
     uint32_t size;
     ferry_status status;
 } gf_slot_result;
@@ -40,7 +49,7 @@ typedef struct gf_slot_result {
 struct ferry_ring {
     /* Constant. */
     ferry_context *context;
-    ferry_ring_options options; /* with no default left */
+    ferry_ring_options options; /* with no default left, but for the two sizes */
     gf_ring_layout layout;
     gf_shared_memory memory;
     gf_ring_header *header;
@@ -54,8 +63,9 @@ struct ferry_ring {
     gf_task destruction; /* when `on_credit` asks for it */
 
     gf_mutex lock;
-    gf_op *end;    /* NULL once the ring is over */
-    uint64_t next; /* the first sequence that has been neither taken nor lost */
+    gf_op *end;      /* NULL once the ring is over */
+    uint64_t next;   /* the first sequence that has been neither taken nor lost */
+    uint64_t length; /* from ferry_ring_end_after(), or UINT64_MAX */
     bool stream_ended;
     ferry_status failure;
     char cause[GF_MESSAGE_MAX];
@@ -80,19 +90,37 @@ static inline gf_slot *gf_ring_slot(ferry_ring *ring, uint64_t sequence)
     return &ring->slots[sequence % ring->layout.slots];
 }
 
+static inline bool gf_ring_has_records(const ferry_ring_options *options)
+{
+    return !(options->flags & FERRY_RING_MARKER_ONLY);
+}
+
 /* ---- window.c ---- */
+
+/* Checks the options' sizes, and fills in the number of slots. */
+ferry_status gf_ring_fit_slots(ferry_ring_options *options);
+
+/* Fills in the layout, the header and the slots. Destroy it even if it fails. */
+ferry_status gf_ring_window_create(gf_call *call, ferry_ring *ring);
+void gf_ring_window_destroy(ferry_ring *ring);
+
+/* ---- records.c, inside gf_enter() ---- */
 
 /* A copy of a slot's record. Nothing in it can be trusted. */
 typedef struct gf_record {
     uint32_t begun, size, marker, ended;
 } gf_record;
 
-/* Fills in the layout, the header and the slots. Destroy it even if it fails. */
-ferry_status gf_ring_window_create(gf_call *call, ferry_ring *ring);
-void gf_ring_window_destroy(ferry_ring *ring);
+/* Sets them as if a lap had been written before the first. */
+ferry_status gf_ring_write_records(ferry_ring *ring);
 
-/* Inside gf_enter(). Each field is at least as new as the one after it. */
+/* Each field is at least as new as the one after it. Notes when a marker was first seen. */
 ferry_status gf_ring_read_record(ferry_ring *ring, uint64_t sequence, gf_record *record);
+
+/* FERRY_OK once the device can read a slot whose record is complete, and until then FERRY_PENDING.
+ */
+ferry_status gf_ring_poll_marker(ferry_ring *ring, uint64_t sequence);
+void gf_ring_forget_markers(ferry_ring *ring);
 
 /* ---- The rest run under the lock. results.c: ---- */
 

@@ -31,8 +31,8 @@ gf_slot *gf_ring_take(ferry_ring *ring, size_t size)
     gf_slot *slot = gf_ring_slot(ring, ring->next);
     slot->sequence = ring->next++;
     slot->size = size;
-    *result_of(ring, slot->sequence) =
-        (gf_slot_result){slot->sequence, ring->position, (uint32_t)size, FERRY_PENDING};
+    *result_of(ring, slot->sequence) = (gf_slot_result){
+        slot->sequence, ring->position, slot->seen_at, (uint32_t)size, FERRY_PENDING};
     gf_list_append(&ring->taken, &slot->link);
     ring->taken_count++;
     return slot;
@@ -166,13 +166,16 @@ ferry_status ferry_ring_slot_describe(ferry_ring *ring, uint64_t sequence, ferry
     ferry_status status = outcome(ring, sequence);
     const gf_slot *slot = gf_ring_slot(ring, sequence);
     ferry_slot_info ours = {.size = result_of(ring, sequence)->size,
-                            .position = result_of(ring, sequence)->position};
+                            .position = result_of(ring, sequence)->position,
+                            .time_ns = result_of(ring, sequence)->seen_at};
     if (is_lent(ring, slot, sequence)) {
         ours.buffer = slot->buffer;
         ours.offset = slot->offset;
     }
     gf_unlock(&ring->lock);
-    return status == FERRY_OK ? GF_WRITE_STRUCT(ferry_slot_info, info, &ours) : status;
+    GF_TRY(status);
+    return gf_write_struct(info, &ours, sizeof ours, offsetof(ferry_slot_info, time_ns),
+                           "ferry_slot_info");
 }
 
 ferry_status ferry_ring_give_back(ferry_ring *ring, uint64_t sequence)

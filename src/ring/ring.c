@@ -3,12 +3,26 @@
 
 #include <stdlib.h>
 
+static ferry_status check_marker_only(const ferry_ring_options *options)
+{
+    if (options->window != FERRY_WINDOW_DIRECTGMA)
+        return gf_fail(FERRY_ERROR_INVALID, "only a DirectGMA window can go by the marker alone");
+    if (options->slot_bytes == 0)
+        return gf_fail(FERRY_ERROR_INVALID, "a marker alone gives no size, so set slot_bytes");
+    if (options->flags & FERRY_RING_LOSSY)
+        return gf_fail(FERRY_ERROR_INVALID,
+                       "a marker alone cannot show an overwrite, so the ring cannot be lossy");
+    return FERRY_OK;
+}
+
 static ferry_status read_options(const gf_call *call, const ferry_ring_options *given,
                                  ferry_ring_options *options)
 {
-    GF_TRY(GF_READ_STRUCT(ferry_ring_options, options, given));
+    GF_TRY(gf_read_struct(options, sizeof *options, given, offsetof(ferry_ring_options, slot_bytes),
+                          "ferry_ring_options"));
     GF_TRY(gf_check_no_extension(options->next, "ferry_ring_options"));
-    GF_TRY(gf_check_flags(options->flags, FERRY_RING_LOSSY | FERRY_RING_LEND,
+    GF_TRY(gf_check_flags(options->flags,
+                          FERRY_RING_LOSSY | FERRY_RING_LEND | FERRY_RING_MARKER_ONLY,
                           "ferry_ring_options.flags"));
     if ((unsigned)options->window > FERRY_WINDOW_DIRECTGMA)
         return gf_fail(FERRY_ERROR_INVALID,
@@ -21,10 +35,12 @@ static ferry_status read_options(const gf_call *call, const ferry_ring_options *
         return gf_fail(FERRY_ERROR_UNSUPPORTED,
                        "%s has no rings, since only its own thread may call it",
                        call->device->info.api);
-    options->slots = options->slots ? options->slots : 4;
-    options->window_bytes = options->window_bytes ? options->window_bytes : 128 * GF_MIB;
+    if (!gf_ring_has_records(options))
+        GF_TRY(check_marker_only(options));
     options->timeout_ns = options->timeout_ns ? options->timeout_ns : 10000 * GF_MS;
-    return FERRY_OK;
+    if (!options->first_timeout_ns)
+        options->first_timeout_ns = options->timeout_ns;
+    return gf_ring_fit_slots(options);
 }
 
 static ferry_status start(gf_call *call, ferry_ring *ring)
@@ -61,6 +77,7 @@ static ferry_status create(gf_call *call, const ferry_ring_options *given, ferry
         return gf_out_of_memory("a ring");
     created->context = call->context;
     created->options = options;
+    created->length = UINT64_MAX;
     gf_mutex_init(&created->lock, GF_LOCK_FEATURE);
     gf_list_init(&created->taken);
     gf_list_init(&created->awaited);
@@ -113,6 +130,8 @@ ferry_status ferry_ring_describe(ferry_ring *ring, ferry_ring_info *info)
                             .slots = ring->layout.slots,
                             .window = ring->options.window,
                             .end = ring->end_ticket};
+    if (!gf_ring_has_records(&ring->options))
+        ours.slot_bytes = ring->options.slot_bytes;
     snprintf(ours.path, sizeof ours.path, "%s", ring->memory.path);
     return GF_WRITE_STRUCT(ferry_ring_info, info, &ours);
 }
@@ -142,10 +161,21 @@ ferry_status ferry_ring_bus_addresses(ferry_ring *ring, uint32_t index,
         return gf_fail(FERRY_ERROR_OUT_OF_RANGE, "the index is %u, and the ring has %u slots",
                        index, ring->layout.slots);
     const gf_aperture *slot = &ring->slots[index].aperture->memory;
-    ferry_bus_addresses ours = {.data = slot->bus_address,
-                                .record = slot->bus_address + ring->layout.slot_bytes,
-                                .marker = slot->marker_bus_address};
+    ferry_bus_addresses ours = {.data = slot->bus_address, .marker = slot->marker_bus_address};
+    if (gf_ring_has_records(&ring->options))
+        ours.record = slot->bus_address + ring->layout.slot_bytes;
     return GF_WRITE_STRUCT(ferry_bus_addresses, addresses, &ours);
+}
+
+ferry_status ferry_ring_end_after(ferry_ring *ring, uint64_t slots)
+{
+    GF_REQUIRE(ring);
+    GF_TRY(gf_process_check());
+    gf_lock(&ring->lock);
+    ring->length = GF_MIN(ring->length, slots);
+    gf_unlock(&ring->lock);
+    gf_signal_wake(&ring->signal, 1);
+    return FERRY_OK;
 }
 
 ferry_status ferry_ring_read_stats(ferry_ring *ring, ferry_ring_stats *stats)

@@ -9,10 +9,6 @@
 /* A longer time between two steps means that this process was stopped, and perhaps its producer. */
 #define LONGEST_STEP (50 * GF_MS)
 
-/* AMD's wait compares without wrapping, and has no timeout. So it is left out for markers that a
- * producer which runs ahead could carry past zero. */
-#define LAST_AWAITED_MARKER 0xC0000000U
-
 typedef enum wait_reason {
     NOTHING,
     APPLICATION, /* the next slot is still taken */
@@ -27,7 +23,6 @@ typedef struct watcher {
     uint64_t waited;
     uint64_t stepped_at;
     uint64_t lock_checked_at;
-    gf_fence *marker_fence; /* of `next` */
 } watcher;
 
 static bool producer_is_gone(watcher *state)
@@ -40,31 +35,9 @@ static bool producer_is_gone(watcher *state)
     return !gf_shared_memory_is_claimed(&ring->memory);
 }
 
-static void forget_marker(watcher *state)
-{
-    gf_device *device = state->ring->context->device;
-    if (state->marker_fence)
-        device->backend->fence_release(device, state->marker_fence);
-    state->marker_fence = NULL;
-}
-
-static ferry_status poll_marker(watcher *state, uint32_t marker)
-{
-    ferry_ring *ring = state->ring;
-    gf_device *device = ring->context->device;
-    if (ring->options.window != FERRY_WINDOW_DIRECTGMA)
-        return FERRY_OK;
-    if (!state->marker_fence)
-        GF_TRY(device->backend->aperture->await_marker(
-            device, &gf_ring_slot(ring, ring->next)->aperture->memory,
-            marker <= LAST_AWAITED_MARKER ? marker : 0, &state->marker_fence));
-    return device->backend->fence_poll(device, state->marker_fence);
-}
-
 /* `ahead` is how far the record's marker is past the one that is due. */
-static ferry_status skip_overwritten(watcher *state, const gf_record *record, uint32_t ahead)
+static ferry_status skip_overwritten(ferry_ring *ring, const gf_record *record, uint32_t ahead)
 {
-    ferry_ring *ring = state->ring;
     uint32_t slots = ring->layout.slots;
     if (ahead % slots != 0 || ahead > INT32_MAX)
         return gf_fail(FERRY_ERROR_PRODUCER,
@@ -73,8 +46,8 @@ static ferry_status skip_overwritten(watcher *state, const gf_record *record, ui
     if (!(ring->layout.flags & GF_RING_LOSSY))
         return gf_fail(FERRY_ERROR_PRODUCER,
                        "the producer wrote over slot %" PRIu64 " before its credit", ring->next);
-    forget_marker(state);
-    gf_ring_lose_until(ring, ring->next + (ahead > 0 ? ahead - slots : 0) + 1);
+    uint64_t last_lost = ring->next + (ahead > 0 ? ahead - slots : 0);
+    gf_ring_lose_until(ring, GF_MIN(last_lost + 1, ring->length));
     return FERRY_OK;
 }
 
@@ -109,7 +82,7 @@ static ferry_status look(watcher *state, wait_reason *found)
     }
     ring->first_marker_at = ring->first_marker_at ? ring->first_marker_at : gf_now();
     if (record.marker != due || record.begun != due)
-        return skip_overwritten(state, &record, record.marker - due);
+        return skip_overwritten(ring, &record, record.marker - due);
     if (record.size > ring->layout.slot_bytes)
         return gf_fail(FERRY_ERROR_PRODUCER,
                        "the header is corrupt: slot %" PRIu64
@@ -117,10 +90,9 @@ static ferry_status look(watcher *state, wait_reason *found)
                        ring->next, record.size, ring->layout.slot_bytes);
     bool lends = ring->options.flags & FERRY_RING_LEND;
     *found = !is_free ? APPLICATION : !lends && record.size > ring->room ? DESTINATION : MARKER;
-    ferry_status status = *found == MARKER ? poll_marker(state, due) : FERRY_PENDING;
+    ferry_status status = *found == MARKER ? gf_ring_poll_marker(ring, ring->next) : FERRY_PENDING;
     if (status != FERRY_OK)
         return status == FERRY_PENDING ? FERRY_OK : status;
-    forget_marker(state);
     *found = NOTHING;
     gf_slot *slot = gf_ring_take(ring, record.size);
     if (lends)
@@ -141,9 +113,11 @@ static ferry_status check_timeout(watcher *state, wait_reason found)
         state->waited = 0;
         ring->stats.destination_stalls += found == DESTINATION;
     }
-    if (found <= APPLICATION || ring->stream_ended || state->waited < ring->options.timeout_ns)
+    uint64_t timeout =
+        ring->first_marker_at ? ring->options.timeout_ns : ring->options.first_timeout_ns;
+    if (found <= APPLICATION || ring->stream_ended || state->waited < timeout)
         return FERRY_OK;
-    double seconds = (double)ring->options.timeout_ns / 1e9;
+    double seconds = (double)timeout / 1e9;
     if (found == DESTINATION)
         return gf_fail(FERRY_ERROR_OUT_OF_RANGE,
                        "the destination is full, and was not extended for %g s", seconds);
@@ -159,7 +133,7 @@ static void count_occupancy(watcher *state)
     gf_record record;
     for (uint64_t sequence = ring->next;
          state->waiting_for == DESTINATION && !ring->context->lost && filled < ring->layout.slots &&
-         gf_ring_read_record(ring, sequence, &record) == FERRY_OK &&
+         sequence < ring->length && gf_ring_read_record(ring, sequence, &record) == FERRY_OK &&
          record.marker == gf_ring_marker(&ring->layout, sequence);
          sequence++)
         filled++;
@@ -178,6 +152,7 @@ static bool step(watcher *state)
     ferry_status status = ring->stopping ? gf_fail(FERRY_ERROR_CANCELLED, "the ring was destroyed")
                                          : gf_context_check(ring->context);
     wait_reason found = NOTHING;
+    ring->stream_ended |= ring->failure == FERRY_OK && ring->next >= ring->length;
     if (status == FERRY_OK && ring->failure == FERRY_OK && !ring->stream_ended)
         status = look(state, &found);
     if (status == FERRY_OK)
@@ -236,7 +211,7 @@ static bool step_entered(watcher *state, bool *moved)
     *moved = step(state);
     bool over = is_over(ring);
     if (over)
-        forget_marker(state);
+        gf_ring_forget_markers(ring);
     if (entered)
         gf_leave(ring->context, &scope);
     return over;

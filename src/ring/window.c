@@ -1,42 +1,61 @@
-/* The three kinds of window, behind one set of slots and records. */
+/* The three kinds of window, behind one set of slots. */
 #include "ring/consumer.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-static ferry_status copy_record(const ferry_ring *ring, const gf_slot *slot, gf_direction direction,
-                                gf_record *record)
+#define DEFAULT_WINDOW (128 * GF_MIB)
+#define DEFAULT_SLOTS 4
+
+/* On DirectGMA a slot's record has a page after its data. */
+static size_t record_bytes(const ferry_ring_options *options)
 {
-    gf_device *device = ring->context->device;
-    gf_device_run run = {slot->aperture->memory.memory, ring->layout.slot_bytes, sizeof *record, 1,
-                         sizeof *record};
-    gf_copy copy = {
-        .direction = direction, .runs = &run, .run_count = 1, .host = (unsigned char *)record};
-    return gf_drain_if_failed(device, device->backend->copy_blocking(device, &copy));
+    bool in_slot = options->window == FERRY_WINDOW_DIRECTGMA && gf_ring_has_records(options);
+    return in_slot ? GF_RING_PAGE : 0;
 }
 
-ferry_status gf_ring_read_record(ferry_ring *ring, uint64_t sequence, gf_record *record)
+/* The largest slots that stay within the window, or 0. */
+static size_t slot_bytes_within(const ferry_ring_options *options)
 {
-    if (ring->options.window != FERRY_WINDOW_DIRECTGMA) {
-        gf_ring_record *shared = &ring->header->records[sequence % ring->layout.slots];
-        record->ended = shared->ended;
-        record->marker = shared->marker;
-        record->size = shared->size;
-        record->begun = shared->begun;
-        return FERRY_OK;
+    size_t window = options->window_bytes ? options->window_bytes : DEFAULT_WINDOW;
+    size_t stride = window / options->slots / GF_RING_PAGE * GF_RING_PAGE;
+    return stride - GF_MIN(stride, record_bytes(options));
+}
+
+static size_t slot_bytes_wanted(const ferry_ring_options *options)
+{
+    if (!options->slot_bytes && !options->window_bytes)
+        return slot_bytes_within(options);
+    return gf_round_up(options->slot_bytes ? options->slot_bytes
+                                           : (options->window_bytes - 1) / options->slots + 1,
+                       GF_RING_PAGE);
+}
+
+ferry_status gf_ring_fit_slots(ferry_ring_options *options)
+{
+    if (options->slot_bytes > GF_LARGEST_SLOT)
+        return gf_fail(FERRY_ERROR_INVALID, "a slot holds at most %zu bytes, not %zu",
+                       GF_LARGEST_SLOT, options->slot_bytes);
+    if (options->slot_bytes && options->window_bytes) {
+        size_t stride = slot_bytes_wanted(options) + record_bytes(options);
+        size_t fit = GF_MIN(options->window_bytes / stride, FERRY_MAX_RING_SLOTS);
+        options->slots = options->slots ? options->slots : (uint32_t)GF_MAX(fit, 2);
+        if (options->slots > fit)
+            return gf_fail(
+                FERRY_ERROR_INVALID,
+                "%u slots of %zu bytes take %zu, in whole pages%s, and the window has %zu",
+                options->slots, options->slot_bytes, options->slots * stride,
+                record_bytes(options) ? " and with their records" : "", options->window_bytes);
     }
-    /* A copy reads in any order. The marker and the size go together whenever `begun`, read after
-     * both, still matches. */
-    const gf_slot *slot = gf_ring_slot(ring, sequence);
-    gf_record reads[4];
-    for (size_t i = 0; i < GF_COUNT(reads); i++) {
-        GF_TRY(copy_record(ring, slot, GF_DOWNLOAD, &reads[i]));
-        *record = reads[i];
-        if (i == 0 && !record->ended && record->marker != gf_ring_marker(&ring->layout, sequence))
-            return FERRY_OK;
-    }
-    *record = (gf_record){reads[3].begun, reads[2].size, reads[1].marker, reads[0].ended};
+    options->slots = options->slots ? options->slots : DEFAULT_SLOTS;
+    size_t within = slot_bytes_within(options);
+    if (!options->slot_bytes &&
+        (within == 0 || within > GF_LARGEST_SLOT || slot_bytes_wanted(options) > GF_LARGEST_SLOT))
+        return gf_fail(FERRY_ERROR_INVALID,
+                       "a window of %zu bytes in %u slots: each must get from %zu to %zu bytes",
+                       options->window_bytes, options->slots, GF_RING_PAGE + record_bytes(options),
+                       GF_LARGEST_SLOT);
     return FERRY_OK;
 }
 
@@ -61,7 +80,7 @@ static ferry_status create_aperture(gf_call *call, const ferry_ring *ring, gf_sl
                    : gf_fail(
                          status,
                          "a window of %zu bytes is larger than the aperture, which took %zu: %s",
-                         ring->options.window_bytes, (size_t)(slot - ring->slots) * size,
+                         ring->layout.slots * size, (size_t)(slot - ring->slots) * size,
                          ferry_last_error());
     }
     gf_resource_init(&aperture->resource, call->context, dispose);
@@ -71,7 +90,29 @@ static ferry_status create_aperture(gf_call *call, const ferry_ring *ring, gf_sl
                            &slot->buffer);
 }
 
-static ferry_status create_apertures(gf_call *call, ferry_ring *ring, size_t stride)
+static void release_apertures(ferry_ring *ring)
+{
+    for (gf_slot *slot = ring->slots; slot < ring->slots + ring->options.slots; slot++) {
+        if (!slot->aperture)
+            continue;
+        gf_buffer_release(slot->buffer);
+        gf_resource_release(&slot->aperture->resource);
+        slot->buffer = NULL;
+        slot->aperture = NULL;
+    }
+}
+
+static ferry_status create_apertures(gf_call *call, ferry_ring *ring)
+{
+    /* An earlier ring may still be in the aperture. */
+    gf_executor_flush(&call->context->executors.frees);
+    for (uint32_t i = 0; i < ring->layout.slots; i++)
+        GF_TRY(create_aperture(call, ring, &ring->slots[i],
+                               ring->layout.slot_bytes + record_bytes(&ring->options)));
+    return FERRY_OK;
+}
+
+static ferry_status use_aperture(gf_call *call, ferry_ring *ring)
 {
     const gf_aperture_table *table = call->device->backend->aperture;
     if (!table || table->kind != ring->options.window)
@@ -80,11 +121,16 @@ static ferry_status create_apertures(gf_call *call, ferry_ring *ring, size_t str
                                                                      : "DirectGMA",
                        ring->options.window == FERRY_WINDOW_APERTURE ? "vulkan" : "opencl",
                        call->device->info.api);
-    gf_executor_flush(
-        &call->context->executors.frees); /* an earlier ring may still be in the aperture */
-    for (uint32_t i = 0; i < ring->layout.slots; i++)
-        GF_TRY(create_aperture(call, ring, &ring->slots[i], stride));
-    return FERRY_OK;
+    ferry_status status = create_apertures(call, ring);
+    size_t within = slot_bytes_within(&ring->options);
+    if (status != FERRY_ERROR_NO_MEMORY || ring->options.slot_bytes ||
+        within == ring->layout.slot_bytes)
+        return status;
+    /* The window was the aperture's own size. */
+    gf_log(GF_LOG_INFO, "a ring's slots will hold only %zu bytes: %s", within, ferry_last_error());
+    release_apertures(ring);
+    ring->layout.slot_bytes = within;
+    return create_apertures(call, ring);
 }
 
 static ferry_status use_shared_memory(gf_call *call, ferry_ring *ring)
@@ -115,20 +161,12 @@ static ferry_status use_shared_memory(gf_call *call, ferry_ring *ring)
     return FERRY_OK;
 }
 
-/* As if a lap had been written before the first. */
 static ferry_status write_header(ferry_ring *ring)
 {
-    const gf_ring_layout *layout = &ring->layout;
-    ring->header->credit = layout->first_marker;
+    ring->header->credit = ring->layout.first_marker;
     ring->header->consumer_locks = ring->memory.sign_of_life != 0;
-    for (uint32_t i = 0; i < layout->slots; i++) {
-        uint32_t marker = gf_ring_marker(layout, i) - layout->slots;
-        ring->header->records[i].begun = ring->header->records[i].marker = marker;
-        if (ring->options.window == FERRY_WINDOW_DIRECTGMA)
-            GF_TRY(
-                copy_record(ring, &ring->slots[i], GF_UPLOAD, &(gf_record){marker, 0, marker, 0}));
-    }
-    ring->header->layout = *layout;
+    GF_TRY(gf_ring_write_records(ring));
+    ring->header->layout = ring->layout;
     return FERRY_OK;
 }
 
@@ -136,23 +174,16 @@ ferry_status gf_ring_window_create(gf_call *call, ferry_ring *ring)
 {
     const ferry_ring_options *options = &ring->options;
     bool on_host = options->window == FERRY_WINDOW_SHARED_MEMORY;
-    size_t stride = options->window_bytes / options->slots / GF_RING_PAGE * GF_RING_PAGE;
-    size_t record_page = options->window == FERRY_WINDOW_DIRECTGMA ? GF_RING_PAGE : 0;
-    if (stride <= record_page || stride > GF_LARGEST_SLOT)
-        return gf_fail(FERRY_ERROR_INVALID,
-                       "a window of %zu bytes in %u slots: each must get from %zu to %zu bytes",
-                       options->window_bytes, options->slots, GF_RING_PAGE + record_page,
-                       GF_LARGEST_SLOT);
     size_t control = gf_ring_control_bytes(options->slots);
     ring->layout = (gf_ring_layout){.version = GF_RING_VERSION,
                                     .flags = options->flags & FERRY_RING_LOSSY ? GF_RING_LOSSY : 0,
                                     .slots = options->slots,
                                     .first_marker = options->first_marker,
-                                    .slot_bytes = stride - record_page,
+                                    .slot_bytes = slot_bytes_wanted(options),
                                     .data_offset = on_host ? control : 0};
     memcpy(ring->layout.magic, GF_RING_MAGIC, sizeof ring->layout.magic);
 
-    size_t size = control + (on_host ? options->slots * stride : 0);
+    size_t size = control + (on_host ? options->slots * ring->layout.slot_bytes : 0);
     int error = gf_shared_memory_create(options->path, size, &ring->memory);
     if (error == EEXIST && options->path && gf_ring_remove_abandoned(options->path))
         error = gf_shared_memory_create(options->path, size, &ring->memory);
@@ -162,18 +193,13 @@ ferry_status gf_ring_window_create(gf_call *call, ferry_ring *ring)
             "cannot make %zu bytes of shared memory%s%s: %s", size, options->path ? " at " : "",
             options->path ? options->path : "", strerror(error));
     ring->header = (gf_ring_header *)ring->memory.pages;
-    GF_TRY(on_host ? use_shared_memory(call, ring) : create_apertures(call, ring, stride));
+    GF_TRY(on_host ? use_shared_memory(call, ring) : use_aperture(call, ring));
     return write_header(ring);
 }
 
 void gf_ring_window_destroy(ferry_ring *ring)
 {
-    for (gf_slot *slot = ring->slots; slot < ring->slots + ring->options.slots; slot++) {
-        if (!slot->aperture)
-            continue;
-        gf_buffer_release(slot->buffer);
-        gf_resource_release(&slot->aperture->resource);
-    }
+    release_apertures(ring);
     /* The application's own transfers from a lent slot may still be running. */
     while (ferry_share_destroy(ring->share) == FERRY_ERROR_BUSY)
         gf_sleep(GF_MS);

@@ -57,6 +57,7 @@ TEST(a_card_that_leaves_out_its_marker_times_out)
     assert_ok(ferry_ring_bus_addresses(source->ring, 2, &at));
     card_write(at.record, (const uint32_t[]){3, 1, 3}, 12);
     assert_fails_after_two(source, buffer, FERRY_ERROR_PRODUCER, "DirectGMA marker of slot 2");
+    card_write(at.marker, &(uint32_t){3}, 4); /* which lets the slot go */
 }
 
 static _Noreturn void produce_two_and_die(const char *path)
@@ -164,7 +165,16 @@ TEST(bad_rings_and_producers_are_refused)
         {{.window_bytes = 16383}, "each must get from 4096"},
         {{.window_bytes = SIZE_MAX}, "each must get from 4096"},
         {{.window = (ferry_window_kind)3}, "no kind of window"},
-        {{.flags = 4}, "flags"},
+        {{.flags = 8}, "flags"},
+        {{.slot_bytes = SIZE_MAX}, "a slot holds at most"},
+        {{.slot_bytes = 4097, .slots = 2, .window_bytes = 16383}, "take 16384"},
+        {{.slot_bytes = MIB, .window_bytes = MIB}, "2 slots of 1048576 bytes"},
+        {{.flags = FERRY_RING_MARKER_ONLY, .slot_bytes = MIB}, "only a DirectGMA window"},
+        {{.window = FERRY_WINDOW_DIRECTGMA, .flags = FERRY_RING_MARKER_ONLY}, "set slot_bytes"},
+        {{.window = FERRY_WINDOW_DIRECTGMA,
+          .flags = FERRY_RING_MARKER_ONLY | FERRY_RING_LOSSY,
+          .slot_bytes = MIB},
+         "cannot be lossy"},
     };
     ferry_ring *ring = NULL;
     for (size_t i = 0; i < COUNT(cases); i++) {

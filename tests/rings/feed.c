@@ -68,11 +68,14 @@ static bool try_by_card(feed *source, size_t size)
     unsigned char *bytes = malloc(size + 1);
     fill_randomly(bytes, size, source->sent + 1);
     assert_fixed(source, at.data);
-    card_write(at.record, &marker, 4);
+    if (at.record)
+        card_write(at.record, &marker, 4);
     card_write(at.data, bytes, size);
-    card_write(at.record + 4, &(uint32_t){(uint32_t)size}, 4);
+    if (at.record)
+        card_write(at.record + 4, &(uint32_t){(uint32_t)size}, 4);
     card_write(at.marker, &marker, 4);
-    card_write(at.record + 8, &marker, 4);
+    if (at.record)
+        card_write(at.record + 8, &marker, 4);
     free(bytes);
     source->sent++;
     return true;

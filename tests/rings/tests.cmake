@@ -4,3 +4,12 @@ add_runs(rings pocl opencl software auto staged)
 add_runs(rings cuda-gpu cuda gpu auto)
 add_runs(rings opencl-gpu opencl-gpu gpu auto)
 add_check(example.ring software ring)
+
+add_library(directgma_layer MODULE rings/layer/layer.c rings/directgma.c)
+target_include_directories(directgma_layer PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(directgma_layer PRIVATE ${OPENCL_LIBRARY} Threads::Threads)
+if(NOT GPUFERRY_SANITIZE)
+  add_check(rings.command software python3 -B ${CMAKE_CURRENT_LIST_DIR}/test_command.py)
+  set_property(TEST rings.command APPEND PROPERTY ENVIRONMENT GPUFERRY=$<TARGET_FILE:gpuferry_cli>
+               OPENCL_LAYERS=$<TARGET_FILE:directgma_layer> PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/cli)
+endif()
