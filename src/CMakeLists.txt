@@ -27,11 +27,11 @@ function(add_backend name header package)
   endif()
 endfunction()
 
-foreach(folder os os/${platform} trace base copy backend backends/cuda object transfer inline engine
-        image pipeline share ring api)
+foreach(folder os os/${platform} trace base copy backend backends/cuda backends/hip object transfer
+        inline engine image pipeline share ring api)
   add_folder(${folder})
 endforeach()
-find_sources(sources api/native/cuda*.c api/native/d3d*.c)
+find_sources(sources api/native/cuda*.c api/native/hip.c api/native/d3d*.c)
 target_sources(gpuferry_objects PRIVATE ${sources})
 add_backend(opencl CL/cl.h opencl-c-headers)
 add_backend(vulkan vulkan/vulkan_core.h libvulkan-dev)

@@ -65,17 +65,24 @@ if(WIN32)
   return()
 endif()
 
-add_library(cuda_standin SHARED)
-add_sources(cuda_standin standin/cuda/*.c)
-target_link_libraries(cuda_standin PRIVATE Threads::Threads)
-target_link_options(cuda_standin PRIVATE LINKER:-Bsymbolic-functions)
-set_target_properties(cuda_standin PROPERTIES
-  OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY standin)
+add_library(cuda_standin_objects OBJECT)
+add_sources(cuda_standin_objects standin/cuda/*.c)
+foreach(folder standin standin_470)
+  add_library(cuda_${folder} SHARED)
+  target_link_libraries(cuda_${folder} PRIVATE cuda_standin_objects Threads::Threads)
+  target_link_options(cuda_${folder} PRIVATE LINKER:-Bsymbolic-functions)
+  set_target_properties(cuda_${folder} PROPERTIES
+    OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${folder})
+endforeach()
+target_link_options(cuda_standin_470 PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/standin/cuda/470.map)
 
 find_library(OPENCL_LIBRARY OpenCL REQUIRED)
 add_library(test_rigs OBJECT support/fixture.c)
 add_sources(test_rigs rigs/*.c standin/owned/*.c)
 embed(test_rigs workloads_ptx ../cli/baselines/kernels/workloads.ptx)
+embed(test_rigs workloads_cu ../cli/baselines/kernels/workloads.cu)
+embed(test_rigs hip_prelude ../cli/baselines/kernels/prelude.hip)
 embed(test_rigs workloads_cl ../cli/baselines/kernels/workloads.cl)
 target_link_libraries(test_rigs PUBLIC test_support ${OPENCL_LIBRARY})
 

@@ -109,7 +109,7 @@ typedef enum ferry_device_kind {
 } ferry_device_kind;
 
 enum {
-    /* The device works in host memory, so every flat transfer can be direct. */
+    /* The device reaches ordinary host memory, so no flat transfer outside a stream is staged. */
     FERRY_CAPABILITY_UNIFIED_MEMORY = 1 << 0,
     /* Memory that the application pinned itself is recognised without ferry_pin(). */
     FERRY_CAPABILITY_DETECTS_PINNED = 1 << 1,
@@ -124,6 +124,9 @@ enum {
      * do not block. Without this, one may take as long in the call as the driver's own, and may
      * read an upload's source there, after gpuferry's earlier downloads to that memory. */
     FERRY_CAPABILITY_STAGES_INLINE = 1 << 4,
+    /* The device's memory is part of the host's, as on an APU or a Jetson, and `memory_bytes` may
+     * be only what the firmware has set aside. */
+    FERRY_CAPABILITY_INTEGRATED = 1 << 5,
     /* Fetching a downloaded image's pixels makes the owning thread wait for the device, in a poll
      * or ferry_progress(). Measured on Direct3D 9, which promises neither way. */
     FERRY_CAPABILITY_READBACK_BLOCKS = 1 << 8

@@ -46,8 +46,8 @@ TEST(copies_finish_while_the_application_allocates_frees_loads_and_chains_stream
     for (long round = 0; round < rounds(); round++) {
         unsigned char value = (unsigned char)(1 + round % 255);
         CU(MemsetD8Async, (uintptr_t)first, value, size, cuda_streams[1]);
-        assert_ok(ferry_cuda_memcpy_async(host, first, size, cuda_streams[1], NULL));
-        assert_ok(ferry_cuda_memcpy_async(second, host, size, cuda_streams[1], NULL));
+        assert_ok(native.copy_async(host, first, size, cuda_streams[1], NULL));
+        assert_ok(native.copy_async(second, host, size, cuda_streams[1], NULL));
         CU(EventRecord, landed, cuda_streams[1]);
         for (size_t i = 0; i < 64; i++) {
             CU(StreamWaitEvent, cuda_streams[2 + i], landed, 0);
@@ -73,12 +73,12 @@ TEST(a_held_stream_takes_four_budgets_and_then_64_streams_finish_in_reverse)
     unsigned char *words = cuda_alloc(64 * 4);
     CUfunction kernel = cuda_load_kernel();
     ferry_buffer *other = new_buffer(each);
-    assert_ok(ferry_cuda_memcpy(host, device_memory, 1));
+    assert_ok(native.copy(host, device_memory, 1));
     for (long round = 0; round < rounds(); round++) {
         unsigned char value = (unsigned char)(1 + round % 255);
         app->hold(1);
         CU(MemsetD8Async, (uintptr_t)device_memory, value, 64 * each, cuda_streams[1]);
-        assert_ok(ferry_cuda_memcpy_async(host, device_memory, 8 * each, cuda_streams[1], NULL));
+        assert_ok(native.copy_async(host, device_memory, 8 * each, cuda_streams[1], NULL));
         assert_lands(upload(other, 0, host + 8 * each, each, NULL));
         app->release(1);
         app->finish(1);
@@ -89,8 +89,8 @@ TEST(a_held_stream_takes_four_budgets_and_then_64_streams_finish_in_reverse)
             assert_int_equal(cuda_increment(kernel, stream, words + 4 * i, words + 4 * i, 1,
                                             (unsigned)(64 - i) * 20000),
                              0);
-            assert_ok(ferry_cuda_memcpy_async(host + i * each, device_memory + i * each, each,
-                                              stream, NULL));
+            assert_ok(
+                native.copy_async(host + i * each, device_memory + i * each, each, stream, NULL));
         }
         assert_int_equal(cu.CtxSynchronize(), CUDA_SUCCESS);
         check_pages(host, 64 * each, value);

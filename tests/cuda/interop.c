@@ -24,7 +24,7 @@ static void *transfer_without_a_context(void *result)
     cu.CtxGetCurrent(&current);
     cu.ThreadExchangeStreamCaptureMode(&mode);
     *(bool *)result = right && !current && mode == 0 &&
-                      ferry_cuda_attach(NULL, NULL, NULL, &opened) == FERRY_ERROR_INVALID;
+                      native.attach(NULL, NULL, NULL, &opened) == FERRY_ERROR_INVALID;
     return NULL;
 }
 
@@ -41,9 +41,9 @@ TEST(host_and_device_addresses_cannot_be_mixed_up)
 {
     ferry_buffer *buffer = NULL;
     unsigned char *device_memory = cuda_alloc(MIB);
-    assert_fails(ferry_cuda_buffer_wrap(context, new_pageable(KIB), KIB, &buffer),
-                 FERRY_ERROR_INVALID, "not device memory");
-    assert_fails(ferry_cuda_buffer_wrap(context, device_memory + 1, MIB, &buffer),
+    assert_fails(native.buffer_wrap(context, new_pageable(KIB), KIB, &buffer), FERRY_ERROR_INVALID,
+                 "not device memory");
+    assert_fails(native.buffer_wrap(context, device_memory + 1, MIB, &buffer),
                  FERRY_ERROR_OUT_OF_RANGE, "pass the end");
     assert_fails(ferry_download(device_memory, new_buffer(KIB), 0, KIB, NULL, NULL),
                  FERRY_ERROR_INVALID, "is device memory");

@@ -12,12 +12,12 @@ static void round_trip_through_every_kind(size_t size)
     unsigned char *pinned = app->pinned_alloc(size);
     unsigned char *back = new_pageable(size);
     unsigned char *again = new_pageable(size);
-    assert_ok(ferry_cuda_memcpy(first + 1, source, size));
-    assert_ok(ferry_cuda_memcpy(second, first + 1, size));
-    assert_ok(ferry_cuda_memcpy(pinned, second, size));
+    assert_ok(native.copy(first + 1, source, size));
+    assert_ok(native.copy(second, first + 1, size));
+    assert_ok(native.copy(pinned, second, size));
     assert_same(pinned, source, size);
-    assert_ok(ferry_cuda_memcpy(back, second, size));
-    assert_ok(ferry_cuda_memcpy(again, back, size));
+    assert_ok(native.copy(back, second, size));
+    assert_ok(native.copy(again, back, size));
     assert_same(again, source, size);
 }
 
@@ -25,7 +25,7 @@ TEST(memcpy_finds_its_own_direction)
 {
     round_trip_through_every_kind(3);
     round_trip_through_every_kind(9 * MIB + 1);
-    assert_ok(ferry_cuda_memcpy(NULL, NULL, 0));
+    assert_ok(native.copy(NULL, NULL, 0));
 }
 
 static void *release_later(void *unused)
@@ -40,12 +40,12 @@ TEST(memcpy_waits_for_the_legacy_stream)
 {
     unsigned char *device_memory = cuda_alloc(MIB);
     unsigned char *host = new_pageable(MIB);
-    assert_ok(ferry_cuda_memcpy(device_memory, host, MIB));
+    assert_ok(native.copy(device_memory, host, MIB));
     cuda_hold(NULL, 1);
     CU(MemsetD8Async, (uintptr_t)device_memory, 0x66, MIB, NULL);
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, release_later, NULL), 0);
-    ferry_status status = ferry_cuda_memcpy(host, device_memory, MIB);
+    ferry_status status = native.copy(host, device_memory, MIB);
     pthread_join(thread, NULL);
     assert_ok(status);
     assert_all(host, 0x66, MIB);
@@ -54,8 +54,8 @@ TEST(memcpy_waits_for_the_legacy_stream)
 TEST(memcpy_refuses_bad_addresses)
 {
     unsigned char *host = new_pageable(2 * MIB);
-    assert_fails(ferry_cuda_memcpy(NULL, host, 1), FERRY_ERROR_INVALID, "destination is NULL");
-    assert_fails(ferry_cuda_memcpy(host, cuda_alloc(MIB), 2 * MIB), FERRY_ERROR_OUT_OF_RANGE,
+    assert_fails(native.copy(NULL, host, 1), FERRY_ERROR_INVALID, "destination is NULL");
+    assert_fails(native.copy(host, cuda_alloc(MIB), 2 * MIB), FERRY_ERROR_OUT_OF_RANGE,
                  "pass the end");
 }
 
@@ -79,15 +79,15 @@ TEST(memcpy_async_keeps_the_order_of_the_default_streams)
     unsigned char *second = cuda_alloc(size);
     unsigned char *pinned = app->pinned_alloc(size);
     unsigned char *host = new_pageable(size);
-    assert_ok(ferry_cuda_memcpy(first, host, 1));
+    assert_ok(native.copy(first, host, 1));
     for (size_t i = 0; i < COUNT(streams); i++) {
         ferry_ticket pageable = 0;
         ferry_ticket last = 0;
         cuda_hold(streams[i], 1);
         CU(MemsetD8Async, (uintptr_t)first, (unsigned char)(i + 1), size, streams[i]);
-        assert_ok(ferry_cuda_memcpy_async(host, first, size, streams[i], &pageable));
-        assert_ok(ferry_cuda_memcpy_async(second, host, size, streams[i], NULL));
-        assert_ok(ferry_cuda_memcpy_async(pinned, second, size, streams[i], &last));
+        assert_ok(native.copy_async(host, first, size, streams[i], &pageable));
+        assert_ok(native.copy_async(second, host, size, streams[i], NULL));
+        assert_ok(native.copy_async(pinned, second, size, streams[i], &last));
         assert_status(ferry_poll(pageable), FERRY_PENDING);
         app->release(1);
         assert_lands(last);
@@ -105,9 +105,8 @@ TEST(a_capturing_stream_takes_pinned_copies_and_refuses_pageable_ones)
     ferry_ticket ticket = 1;
     CUgraph graph = NULL;
     CU(StreamBeginCapture, cuda_streams[1], 0);
-    ferry_status captured =
-        ferry_cuda_memcpy_async(device_memory, pinned, KIB, cuda_streams[1], &ticket);
-    ferry_status refused = ferry_cuda_memcpy_async(device_memory, host, KIB, cuda_streams[1], NULL);
+    ferry_status captured = native.copy_async(device_memory, pinned, KIB, cuda_streams[1], &ticket);
+    ferry_status refused = native.copy_async(device_memory, host, KIB, cuda_streams[1], NULL);
     CU(StreamEndCapture, cuda_streams[1], &graph);
     CU(GraphDestroy, graph);
     assert_ok(captured);

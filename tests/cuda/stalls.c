@@ -14,10 +14,10 @@ CHILD(copy_first_beside_a_held_stream)
     ferry_context *attached = NULL;
     ferry_buffer *buffer = NULL;
     app->hold(5);
-    assert_ok(ferry_cuda_memcpy(memory, source, MIB));
-    assert_ok(ferry_cuda_memcpy_async(back, memory, MIB / 2, cuda_streams[1], NULL));
-    assert_ok(ferry_cuda_attach(NULL, cuda_streams[1], NULL, &attached));
-    assert_ok(ferry_cuda_buffer_wrap(attached, memory, MIB, &buffer));
+    assert_ok(native.copy(memory, source, MIB));
+    assert_ok(native.copy_async(back, memory, MIB / 2, cuda_streams[1], NULL));
+    assert_ok(native.attach(NULL, cuda_streams[1], NULL, &attached));
+    assert_ok(native.buffer_wrap(attached, memory, MIB, &buffer));
     assert_lands(download(back + MIB / 2, buffer, MIB / 2, MIB / 2, NULL));
     assert_same(back, source, MIB);
     app->release(5);
@@ -41,8 +41,8 @@ TEST(rows_and_many_streams_are_right_before_the_kernels_have_loaded)
     unsigned char *back = new_pageable(8 * MIB);
     ferry_strides rows = {
         .struct_size = sizeof rows, .width = 1001, .height = 3000, .buffer_row_pitch = 2048};
-    assert_ok(ferry_cuda_attach(NULL, cuda_streams[1], NULL, &attached));
-    assert_ok(ferry_cuda_buffer_wrap(attached, memory, 8 * MIB, &buffer));
+    assert_ok(native.attach(NULL, cuda_streams[1], NULL, &attached));
+    assert_ok(native.buffer_wrap(attached, memory, 8 * MIB, &buffer));
     assert_ok(ferry_upload_strided(buffer, 0, source, &rows, NULL, NULL));
     assert_ok(ferry_download_strided(back, buffer, 0, &rows, NULL, NULL));
     ferry_buffer_release(buffer);
@@ -51,8 +51,8 @@ TEST(rows_and_many_streams_are_right_before_the_kernels_have_loaded)
 
     for (size_t i = 0; i < 8; i++) {
         CUstream stream = cuda_streams[1 + i];
-        assert_ok(ferry_cuda_memcpy_async(memory + i * MIB, source + i * MIB, MIB, stream, NULL));
-        assert_ok(ferry_cuda_memcpy_async(back + i * MIB, memory + i * MIB, MIB, stream, NULL));
+        assert_ok(native.copy_async(memory + i * MIB, source + i * MIB, MIB, stream, NULL));
+        assert_ok(native.copy_async(back + i * MIB, memory + i * MIB, MIB, stream, NULL));
     }
     assert_int_equal(cu.CtxSynchronize(), CUDA_SUCCESS);
     assert_same(back, source, 8 * MIB);
@@ -87,7 +87,7 @@ TEST(memory_that_a_kernel_may_still_use_is_not_handed_out_again)
 {
     ferry_buffer *first = NULL;
     assert_ok(ferry_buffer_create(context, MIB, &first));
-    void *address = ferry_cuda_buffer_handle(first);
+    void *address = native.buffer_handle(first);
     ferry_buffer_release(first);
-    assert_ptr_not_equal(ferry_cuda_buffer_handle(new_buffer(MIB)), address);
+    assert_ptr_not_equal(native.buffer_handle(new_buffer(MIB)), address);
 }

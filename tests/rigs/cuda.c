@@ -7,6 +7,7 @@
 extern const char workloads_ptx[];
 
 struct cuda_functions cu;
+struct native_calls native;
 CUcontext cuda_context;
 CUstream cuda_streams[RIG_STREAMS];
 const cuda_standin_control *cuda_standin_controls;
@@ -28,7 +29,7 @@ static const char *load(void)
     cu.name = (__typeof__(cu.name))gf_library_symbol(library, "cu" #name #suffix); \
     if (!cu.name)                                                                  \
         return "the driver has no cu" #name;
-    GF_CUDA_FUNCTIONS(LOAD)
+    GF_CUDA_470_FUNCTIONS(LOAD)
     GF_CUDA_CLIENT_FUNCTIONS(LOAD)
     gf_function controls = gf_library_symbol(library, "cuda_standin");
     memcpy(&cuda_standin_controls, &controls, sizeof controls);
@@ -37,6 +38,10 @@ static const char *load(void)
         cuda_rig.live_objects = cuda_standin_controls->live_objects;
         cuda_rig.lose_device = cuda_standin_controls->lose_device;
     }
+    native = (struct native_calls){ferry_cuda_memcpy,        ferry_cuda_memcpy_async,
+                                   ferry_cuda_attach,        ferry_cuda_queue_create,
+                                   ferry_cuda_buffer_wrap,   ferry_cuda_ticket_from_event,
+                                   ferry_cuda_buffer_handle, workloads_ptx};
     rig_is_hardware = !cuda_standin_controls;
     return cu.Init(0) == CUDA_SUCCESS ? NULL : "there is no NVIDIA GPU";
 }
@@ -59,7 +64,7 @@ CUfunction cuda_load_kernel(void)
 {
     CUmodule module = NULL;
     CUfunction kernel = NULL;
-    CU(ModuleLoadData, &module, workloads_ptx);
+    CU(ModuleLoadData, &module, native.workloads);
     CU(ModuleGetFunction, &kernel, module, "compute");
     return kernel;
 }
@@ -72,11 +77,8 @@ int cuda_increment(CUfunction kernel, CUstream stream, void *out, void *in, size
     return (int)cu.LaunchKernel(kernel, blocks, 1, 1, 256, 1, 1, 0, stream, arguments, NULL);
 }
 
-static const char *start(void)
+const char *cuda_rig_start(void)
 {
-    const char *obstacle = load();
-    if (obstacle)
-        return obstacle;
     CU(DevicePrimaryCtxRetain, &cuda_context, 0);
     CU(CtxPushCurrent, cuda_context);
     /* All that could block behind a held stream is done now: making streams, and loading the
@@ -97,6 +99,12 @@ static const char *start(void)
     return NULL;
 }
 
+static const char *start(void)
+{
+    const char *obstacle = load();
+    return obstacle ? obstacle : cuda_rig_start();
+}
+
 static void stop(void)
 {
     CUcontext popped = NULL;
@@ -110,7 +118,7 @@ static void load_gpuferry_kernels(ferry_context *context)
     ferry_queue_options options = {.struct_size = sizeof options, .flags = FERRY_QUEUE_INLINE};
     for (int i = 0; i < 3; i++) {
         ferry_queue *queue = NULL;
-        ferry_cuda_queue_create(context, cuda_streams[0], &options, &queue);
+        native.queue_create(context, cuda_streams[0], &options, &queue);
         ferry_queue_release(queue);
     }
 }
@@ -118,15 +126,20 @@ static void load_gpuferry_kernels(ferry_context *context)
 /* Tests hold streams, behind which nothing could be loaded. */
 static ferry_status attach(const ferry_open_options *options, ferry_context **context)
 {
-    ferry_status status = ferry_cuda_attach(NULL, cuda_streams[0], options, context);
+    ferry_status status = native.attach(NULL, cuda_streams[0], options, context);
     if (status == FERRY_OK)
         load_gpuferry_kernels(*context);
     return status;
 }
 
+static void *handle_of(ferry_buffer *buffer)
+{
+    return native.buffer_handle(buffer);
+}
+
 static CUdeviceptr address_in(ferry_buffer *buffer, size_t offset)
 {
-    return (uintptr_t)ferry_cuda_buffer_handle(buffer) + offset;
+    return (uintptr_t)native.buffer_handle(buffer) + offset;
 }
 
 static void write_buffer(ferry_buffer *buffer, size_t offset, const void *src, size_t size)
@@ -153,7 +166,7 @@ static void finish(int stream)
 
 static ferry_status wrap_new(ferry_context *context, size_t size, ferry_buffer **buffer)
 {
-    return ferry_cuda_buffer_wrap(context, cuda_alloc(size), size, buffer);
+    return native.buffer_wrap(context, cuda_alloc(size), size, buffer);
 }
 
 void cuda_hold(CUstream stream, int slot)
@@ -175,7 +188,7 @@ static void release(int stream)
 static ferry_status queue_create(ferry_context *context, int stream,
                                  const ferry_queue_options *options, ferry_queue **queue)
 {
-    return ferry_cuda_queue_create(context, cuda_streams[stream], options, queue);
+    return native.queue_create(context, cuda_streams[stream], options, queue);
 }
 
 static ferry_status ticket_after(ferry_context *context, int stream, ferry_ticket *ticket)
@@ -183,7 +196,7 @@ static ferry_status ticket_after(ferry_context *context, int stream, ferry_ticke
     CUevent event = NULL;
     CU(EventCreate, &event, CU_EVENT_DISABLE_TIMING);
     CU(EventRecord, event, cuda_streams[stream]);
-    return ferry_cuda_ticket_from_event(context, event, ticket);
+    return native.ticket_from_event(context, event, ticket);
 }
 
 static int increment(void *stream, void *out, void *in, size_t words)
@@ -193,9 +206,9 @@ static int increment(void *stream, void *out, void *in, size_t words)
 
 static void increment_now(ferry_buffer *out, ferry_buffer *in, size_t words)
 {
-    assert_int_equal(increment(cuda_streams[0], ferry_cuda_buffer_handle(out),
-                               ferry_cuda_buffer_handle(in), words),
-                     CUDA_SUCCESS);
+    assert_int_equal(
+        increment(cuda_streams[0], native.buffer_handle(out), native.buffer_handle(in), words),
+        CUDA_SUCCESS);
     finish(0);
 }
 
@@ -252,7 +265,7 @@ static void paint(ferry_image *image, const ferry_image_region *rectangle, const
 static rig cuda_rig = {
     .increment_now = increment_now,
     .increment = increment,
-    .handle_of = ferry_cuda_buffer_handle,
+    .handle_of = handle_of,
     .request_event = request_event,
     .wait_for_event = wait_for_event,
     .write_image = write_image,
@@ -273,3 +286,8 @@ static rig cuda_rig = {
     .pinned_alloc = pinned_alloc,
 };
 RIG(cuda_rig)
+
+void cuda_rig_copy(rig *table)
+{
+    *table = cuda_rig;
+}

@@ -1,8 +1,15 @@
 /* The functions of <gpuferry/cuda.h> that pass handles in and out. */
-#include "api/api.h"
-#include "backends/cuda/device.h"
+#include "api/native/cuda_calls.h"
 
 #include <gpuferry/cuda.h>
+
+ferry_status gf_cuda_attach(const gf_cuda_driver *driver, CUcontext cuda_context, CUstream stream,
+                            const ferry_open_options *options, ferry_context **context)
+{
+    gf_device *device = NULL;
+    GF_TRY(gf_cuda_device_attach(driver, cuda_context, &device));
+    return gf_context_create(device, gf_cuda_stream(stream), options, context);
+}
 
 ferry_status ferry_cuda_attach(CUcontext cuda_context, CUstream stream,
                                const ferry_open_options *options, ferry_context **context)
@@ -10,30 +17,36 @@ ferry_status ferry_cuda_attach(CUcontext cuda_context, CUstream stream,
     GF_REQUIRE(context);
     *context = NULL;
     GF_TRY(gf_process_check());
-    GF_TRY(gf_cuda_load());
+    GF_TRY(gf_nvidia.load());
     if (!cuda_context)
         GF_TRY(GF_CU_WITH(&gf_nvidia, CtxGetCurrent, &cuda_context));
     if (!cuda_context)
         return gf_fail(FERRY_ERROR_INVALID,
                        "this thread has no current CUDA context; call cudaSetDevice() first");
-    gf_device *device = NULL;
-    GF_TRY(gf_cuda_device_attach(&gf_nvidia, cuda_context, &device));
-    return gf_context_create(device, gf_cuda_stream(stream), options, context);
+    return gf_cuda_attach(&gf_nvidia, cuda_context, stream, options, context);
+}
+
+ferry_status gf_cuda_queue_create(const gf_cuda_driver *driver, ferry_context *context,
+                                  CUstream stream, const ferry_queue_options *options,
+                                  ferry_queue **queue)
+{
+    GF_REQUIRE(queue);
+    *queue = NULL;
+    gf_call call;
+    GF_TRY(gf_call_begin(&call, context, driver->backend));
+    ferry_status status = gf_queue_create(&call, gf_cuda_stream(stream), options, queue);
+    /* Two streams can have the copy engine, and a third needs the pump. */
+    if (status == FERRY_OK && options && (options->flags & FERRY_QUEUE_INLINE) &&
+        ++gf_cuda(call.device)->inline_queues == (call.device->only_pumps ? 1 : 3) &&
+        driver->backend->load_kernels)
+        gf_cuda_prepare_kernels(call.device);
+    return gf_call_end(&call, status);
 }
 
 ferry_status ferry_cuda_queue_create(ferry_context *context, CUstream stream,
                                      const ferry_queue_options *options, ferry_queue **queue)
 {
-    GF_REQUIRE(queue);
-    *queue = NULL;
-    gf_call call;
-    GF_TRY(gf_call_begin(&call, context, &gf_cuda_backend));
-    ferry_status status = gf_queue_create(&call, gf_cuda_stream(stream), options, queue);
-    /* Two streams can have the copy engine, and a third needs the pump. */
-    if (status == FERRY_OK && options && (options->flags & FERRY_QUEUE_INLINE) &&
-        ++gf_cuda(call.device)->inline_queues == 3)
-        gf_cuda_prepare_kernels(call.device);
-    return gf_call_end(&call, status);
+    return gf_cuda_queue_create(&gf_nvidia, context, stream, options, queue);
 }
 
 static ferry_status wrap(gf_call *call, void *pointer, size_t size, ferry_buffer **buffer)
@@ -49,26 +62,38 @@ static ferry_status wrap(gf_call *call, void *pointer, size_t size, ferry_buffer
     return gf_buffer_adopt(call, pointer, size, false, buffer);
 }
 
-ferry_status ferry_cuda_buffer_wrap(ferry_context *context, void *device_pointer, size_t size,
-                                    ferry_buffer **buffer)
+ferry_status gf_cuda_buffer_wrap(const gf_cuda_driver *driver, ferry_context *context,
+                                 void *device_pointer, size_t size, ferry_buffer **buffer)
 {
     GF_REQUIRE(buffer);
     *buffer = NULL;
     gf_call call;
-    GF_TRY(gf_call_begin(&call, context, &gf_cuda_backend));
+    GF_TRY(gf_call_begin(&call, context, driver->backend));
     return gf_call_end(&call, wrap(&call, device_pointer, size, buffer));
+}
+
+ferry_status ferry_cuda_buffer_wrap(ferry_context *context, void *device_pointer, size_t size,
+                                    ferry_buffer **buffer)
+{
+    return gf_cuda_buffer_wrap(&gf_nvidia, context, device_pointer, size, buffer);
+}
+
+ferry_status gf_cuda_ticket_from_event(const gf_cuda_driver *driver, ferry_context *context,
+                                       CUevent event, ferry_ticket *ticket)
+{
+    GF_REQUIRE(ticket);
+    GF_REQUIRE(event);
+    gf_call call;
+    GF_TRY(gf_call_begin(&call, context, driver->backend));
+    gf_fence *fence = NULL;
+    ferry_status status = gf_cuda_fence_borrow(event, &fence);
+    return gf_call_end(&call, status == FERRY_OK ? gf_ticket_adopt(&call, fence, ticket) : status);
 }
 
 ferry_status ferry_cuda_ticket_from_event(ferry_context *context, CUevent event,
                                           ferry_ticket *ticket)
 {
-    GF_REQUIRE(ticket);
-    GF_REQUIRE(event);
-    gf_call call;
-    GF_TRY(gf_call_begin(&call, context, &gf_cuda_backend));
-    gf_fence *fence = NULL;
-    ferry_status status = gf_cuda_fence_borrow(event, &fence);
-    return gf_call_end(&call, status == FERRY_OK ? gf_ticket_adopt(&call, fence, ticket) : status);
+    return gf_cuda_ticket_from_event(&gf_nvidia, context, event, ticket);
 }
 
 CUcontext ferry_cuda_context_handle(ferry_context *context)

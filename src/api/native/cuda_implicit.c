@@ -6,16 +6,23 @@ static gf_mutex lock = GF_MUTEX_INIT(GF_LOCK_LEAF); /* the list and its entries 
 static gf_mutex opening = GF_MUTEX_INIT(GF_LOCK_IMPLICIT_OPEN);
 static gf_implicit *all;
 
-static gf_implicit *find(CUcontext cuda_context, unsigned long long id)
+static gf_implicit *find(const gf_cuda_driver *driver, CUcontext cuda_context)
 {
     gf_lock(&lock);
     gf_implicit *found = all;
-    while (found && (found->cuda_context != cuda_context || found->cuda_id != id))
+    while (found &&
+           (found->gone || found->cuda_context != cuda_context || gf_cu(found->device) != driver))
         found = found->next;
     if (found)
         found->users++;
     gf_unlock(&lock);
-    return found;
+    if (!found || gf_cuda_is_alive(found->device))
+        return found;
+    gf_lock(&lock);
+    found->gone = true;
+    found->users--;
+    gf_unlock(&lock);
+    return NULL;
 }
 
 /* Takes from the list one unused context whose CUDA context has gone, and its staging with it. */
@@ -23,9 +30,7 @@ static gf_implicit *take_stale(void)
 {
     gf_lock(&lock);
     gf_implicit **link = &all;
-    while (*link &&
-           ((*link)->users > 0 ||
-            gf_cuda_is_alive(gf_cuda(gf_context_device((*link)->context, &gf_cuda_backend)))))
+    while (*link && ((*link)->users > 0 || gf_cuda_is_alive((*link)->device)))
         link = &(*link)->next;
     gf_implicit *stale = *link;
     if (stale)
@@ -34,7 +39,8 @@ static gf_implicit *take_stale(void)
     return stale;
 }
 
-static ferry_status open_new(CUcontext cuda_context, unsigned long long id, gf_implicit **implicit)
+static ferry_status open_new(const gf_cuda_driver *driver, CUcontext cuda_context,
+                             gf_implicit **implicit)
 {
     for (gf_implicit *stale = NULL; (stale = take_stale()); free(stale)) {
         gf_queue_release(stale->legacy);
@@ -44,10 +50,11 @@ static ferry_status open_new(CUcontext cuda_context, unsigned long long id, gf_i
     gf_implicit *created = malloc(sizeof *created);
     if (!created)
         return gf_out_of_memory("a context");
-    *created = (gf_implicit){.cuda_context = cuda_context, .cuda_id = id, .users = 1};
+    *created = (gf_implicit){.cuda_context = cuda_context, .users = 1};
     gf_device *device = NULL;
-    ferry_status status = gf_cuda_device_attach(&gf_nvidia, cuda_context, &device);
+    ferry_status status = gf_cuda_device_attach(driver, cuda_context, &device);
     if (status == FERRY_OK) {
+        created->device = gf_cuda(device);
         created->ordinal = gf_cuda(device)->ordinal;
         status = gf_context_create(device, NULL, NULL, &created->context);
     }
@@ -67,31 +74,30 @@ static ferry_status open_new(CUcontext cuda_context, unsigned long long id, gf_i
     return FERRY_OK;
 }
 
-static ferry_status context_for(CUstream stream, const gf_cuda_range *range, CUcontext *context)
+static ferry_status context_for(const gf_cuda_driver *driver, CUstream stream,
+                                const gf_cuda_range *range, CUcontext *context)
 {
     if (stream != CU_STREAM_LEGACY && stream != CU_STREAM_PER_THREAD)
-        return GF_CU_WITH(&gf_nvidia, StreamGetCtx, stream, context);
-    GF_TRY(GF_CU_WITH(&gf_nvidia, CtxGetCurrent, context));
+        return GF_CU_WITH(driver, StreamGetCtx, stream, context);
+    GF_TRY(GF_CU_WITH(driver, CtxGetCurrent, context));
     *context = *context ? *context : range->context;
     /* Never released, like the CUDA runtime's own reference. */
     return *context
                ? FERRY_OK
-               : GF_CU_WITH(&gf_nvidia, DevicePrimaryCtxRetain, context, GF_MAX(range->ordinal, 0));
+               : GF_CU_WITH(driver, DevicePrimaryCtxRetain, context, GF_MAX(range->ordinal, 0));
 }
 
-ferry_status gf_implicit_acquire(CUstream stream, const gf_cuda_range *range,
-                                 gf_implicit **implicit)
+ferry_status gf_implicit_acquire(const gf_cuda_driver *driver, CUstream stream,
+                                 const gf_cuda_range *range, gf_implicit **implicit)
 {
     CUcontext context = NULL;
-    unsigned long long id = 0;
-    GF_TRY(context_for(stream, range, &context));
-    GF_TRY(GF_CU_WITH(&gf_nvidia, CtxGetId, context, &id));
-    *implicit = find(context, id);
+    GF_TRY(context_for(driver, stream, range, &context));
+    *implicit = find(driver, context);
     if (*implicit)
         return FERRY_OK;
     gf_lock(&opening);
-    *implicit = find(context, id);
-    ferry_status status = *implicit ? FERRY_OK : open_new(context, id, implicit);
+    *implicit = find(driver, context);
+    ferry_status status = *implicit ? FERRY_OK : open_new(driver, context, implicit);
     gf_unlock(&opening);
     return status;
 }

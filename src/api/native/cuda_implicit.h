@@ -1,4 +1,5 @@
-/* The contexts behind the calls that take none: one for each CUDA context, opened on first use. */
+/* The contexts behind the calls that take none: one for each CUDA context or HIP device, opened on
+ * first use. */
 #ifndef GF_CUDA_IMPLICIT_H
 #define GF_CUDA_IMPLICIT_H
 
@@ -7,15 +8,11 @@
 
 typedef struct gf_implicit {
     ferry_context *context;
-    ferry_queue *legacy;
-    /* follows that stream for many threads, which each wait for their own copy */ /* its
-                                                                                      default
-                                                                                      queue
-                                                                                      follows
-                                                                                      the legacy
-                                                                                      stream */
+    const gf_cuda_device *device;
+    ferry_queue
+        *legacy; /* follows that stream for many threads, which each wait for their own copy */
     CUcontext cuda_context;
-    unsigned long long cuda_id;
+    bool gone; /* so that the handle may mean another context now */
     CUdevice ordinal;
     size_t users;
     struct gf_implicit *next;
@@ -23,8 +20,8 @@ typedef struct gf_implicit {
 
 /* The context of `stream`, or that of the memory in `range` on a thread that has no current one. It
  * is held until it is released. */
-ferry_status gf_implicit_acquire(CUstream stream, const gf_cuda_range *range,
-                                 gf_implicit **implicit);
+ferry_status gf_implicit_acquire(const gf_cuda_driver *driver, CUstream stream,
+                                 const gf_cuda_range *range, gf_implicit **implicit);
 void gf_implicit_release(gf_implicit *implicit);
 
 #endif

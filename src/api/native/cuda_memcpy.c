@@ -1,9 +1,11 @@
-/* The counterparts of cudaMemcpy() and cudaMemcpyAsync(). */
+/* The counterparts of cudaMemcpy() and cudaMemcpyAsync(), and of HIP's two. */
+#include "api/native/cuda_calls.h"
 #include "api/native/cuda_implicit.h"
 
 #include <gpuferry/cuda.h>
 
 typedef struct request {
+    const gf_cuda_driver *driver;
     void *dst;
     const void *src;
     size_t size;
@@ -38,11 +40,11 @@ static ferry_status begin(request *copy)
     if (copy->size > 0 && (!copy->dst || !copy->src))
         return gf_fail(FERRY_ERROR_INVALID, "the %s is NULL, for %zu bytes",
                        copy->dst ? "source" : "destination", copy->size);
-    GF_TRY(gf_cuda_load());
-    GF_TRY(gf_cuda_find_range(&gf_nvidia, copy->dst, &copy->to));
-    GF_TRY(gf_cuda_find_range(&gf_nvidia, copy->src, &copy->from));
-    return gf_implicit_acquire(copy->stream, on_device(&copy->from) ? &copy->from : &copy->to,
-                               &copy->implicit);
+    GF_TRY(copy->driver->load());
+    GF_TRY(gf_cuda_find_range(copy->driver, copy->dst, &copy->to));
+    GF_TRY(gf_cuda_find_range(copy->driver, copy->src, &copy->from));
+    return gf_implicit_acquire(copy->driver, copy->stream,
+                               on_device(&copy->from) ? &copy->from : &copy->to, &copy->implicit);
 }
 
 static ferry_status submit(const request *copy, ferry_queue *queue, ferry_ticket *ticket)
@@ -50,8 +52,8 @@ static ferry_status submit(const request *copy, ferry_queue *queue, ferry_ticket
     bool upload = on_device(&copy->to);
     ferry_copy_options options = {.struct_size = sizeof options, .queue = queue};
     ferry_buffer *buffer = NULL;
-    GF_TRY(ferry_cuda_buffer_wrap(copy->implicit->context, upload ? copy->dst : (void *)copy->src,
-                                  copy->size, &buffer));
+    GF_TRY(gf_cuda_buffer_wrap(copy->driver, copy->implicit->context,
+                               upload ? copy->dst : (void *)copy->src, copy->size, &buffer));
     ferry_status status = upload
                               ? ferry_upload(buffer, 0, copy->src, copy->size, &options, ticket)
                               : ferry_download(copy->dst, buffer, 0, copy->size, &options, ticket);
@@ -63,7 +65,7 @@ static ferry_status enqueue_by_driver(const request *copy)
 {
     if (copy->size == 0)
         return FERRY_OK;
-    return GF_CU_WITH(&gf_nvidia, MemcpyAsync, gf_cuda_address(copy->dst),
+    return GF_CU_WITH(copy->driver, MemcpyAsync, gf_cuda_address(copy->dst),
                       gf_cuda_address(copy->src), copy->size, copy->stream);
 }
 
@@ -76,22 +78,28 @@ static ferry_status copy_and_wait(const request *copy)
         return ferry_wait(ticket, FERRY_FOREVER);
     }
     gf_call call;
-    GF_TRY(gf_call_begin(&call, copy->implicit->context, &gf_cuda_backend));
+    GF_TRY(gf_call_begin(&call, copy->implicit->context, copy->driver->backend));
     ferry_status status = enqueue_by_driver(copy);
     return gf_call_end(&call, status == FERRY_OK
-                                  ? GF_CU_WITH(&gf_nvidia, StreamSynchronize, copy->stream)
+                                  ? GF_CU_WITH(copy->driver, StreamSynchronize, copy->stream)
                                   : status);
 }
 
-ferry_status ferry_cuda_memcpy(void *dst, const void *src, size_t size)
+ferry_status gf_cuda_memcpy(const gf_cuda_driver *driver, void *dst, const void *src, size_t size)
 {
     if (size == 0)
         return FERRY_OK;
-    request copy = {.dst = dst, .src = src, .size = size, .stream = CU_STREAM_LEGACY};
+    request copy = {
+        .driver = driver, .dst = dst, .src = src, .size = size, .stream = CU_STREAM_LEGACY};
     GF_TRY(begin(&copy));
     ferry_status status = copy_and_wait(&copy);
     gf_implicit_release(copy.implicit);
     return status;
+}
+
+ferry_status ferry_cuda_memcpy(void *dst, const void *src, size_t size)
+{
+    return gf_cuda_memcpy(&gf_nvidia, dst, src, size);
 }
 
 static ferry_status enqueue_staged(gf_call *call, const request *copy, ferry_ticket *ticket)
@@ -123,18 +131,27 @@ static ferry_status enqueue(gf_call *call, const request *copy, ferry_ticket *ti
     return gf_ticket_adopt(call, fence, ticket);
 }
 
-ferry_status ferry_cuda_memcpy_async(void *dst, const void *src, size_t size, CUstream stream,
-                                     ferry_ticket *ticket)
+ferry_status gf_cuda_memcpy_async(const gf_cuda_driver *driver, void *dst, const void *src,
+                                  size_t size, CUstream stream, ferry_ticket *ticket)
 {
-    request copy = {
-        .dst = dst, .src = src, .size = size, .stream = (CUstream)gf_cuda_stream(stream)};
+    request copy = {.driver = driver,
+                    .dst = dst,
+                    .src = src,
+                    .size = size,
+                    .stream = (CUstream)gf_cuda_stream(stream)};
     GF_TRY(begin(&copy));
     gf_call call;
     ferry_status status = gf_context_take_unseen(copy.implicit->context);
     if (status == FERRY_OK)
-        status = gf_call_begin(&call, copy.implicit->context, &gf_cuda_backend);
+        status = gf_call_begin(&call, copy.implicit->context, driver->backend);
     if (status == FERRY_OK)
         status = gf_call_end(&call, enqueue(&call, &copy, ticket));
     gf_implicit_release(copy.implicit);
     return status;
+}
+
+ferry_status ferry_cuda_memcpy_async(void *dst, const void *src, size_t size, CUstream stream,
+                                     ferry_ticket *ticket)
+{
+    return gf_cuda_memcpy_async(&gf_nvidia, dst, src, size, stream, ticket);
 }

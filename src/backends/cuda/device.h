@@ -1,4 +1,5 @@
-/* The CUDA back end. Device memory is its address, and a stream is a CUstream other than NULL. */
+/* The CUDA back end, whose code serves HIP too. Device memory is its address, and a stream is a
+ * CUstream other than NULL. */
 #ifndef GF_CUDA_DEVICE_H
 #define GF_CUDA_DEVICE_H
 
@@ -39,7 +40,11 @@ typedef struct gf_cuda_device {
     const gf_cuda_driver *driver;
     CUdevice ordinal;
     CUcontext context;
-    unsigned long long context_id; /* a reset keeps the handle and changes this */
+    /* A reset keeps the handle and changes this. Where contexts have no id, it is that of a small
+     * allocation, which a reset frees. */
+    unsigned long long context_id;
+    CUdeviceptr sentinel;
+    bool cannot_register; /* so pinned memory is the driver's, and does not outlive a reset */
     bool retains_primary;
 
     /* All are made at open, since making a stream can block behind a held one. */
@@ -84,15 +89,35 @@ static inline CUdeviceptr gf_cuda_mapped(const gf_pinned *pinned, size_t offset)
     return gf_cuda_address(pinned->handle) + offset;
 }
 
+/* The slots of gf_backend that CUDA and HIP have in common. */
+#define GF_CUDA_COMMON_SLOTS                                                                      \
+    .memory_is_address = true, .close = gf_cuda_close, .enter = gf_cuda_enter,                    \
+    .leave = gf_cuda_leave, .memory_create = gf_cuda_memory_create,                               \
+    .memory_destroy = gf_cuda_memory_destroy, .pinned_create = gf_cuda_pinned_create,             \
+    .pinned_destroy = gf_cuda_pinned_destroy, .classify = gf_cuda_classify, .copy = gf_cuda_copy, \
+    .copy_blocking = gf_cuda_copy_blocking, .drain = gf_cuda_drain,                               \
+    .fence_poll = gf_cuda_fence_poll, .fence_release = gf_cuda_fence_release,                     \
+    .follow = gf_cuda_follow, .streams = &gf_cuda_streams
+
 /* ---- device.c ---- */
+
+ferry_status gf_cuda_describe(const gf_cuda_driver *driver, size_t index, ferry_device_info *info);
+ferry_status gf_cuda_open(const gf_cuda_driver *driver, size_t index, gf_device **device);
+void gf_cuda_close(gf_device *device);
+ferry_status gf_cuda_enter(gf_device *device, gf_scope *scope);
+void gf_cuda_leave(gf_device *device, const gf_scope *scope);
 
 ferry_status gf_cuda_device_attach(const gf_cuda_driver *driver, CUcontext context,
                                    gf_device **device);
 
 /* False once the application has destroyed or reset the context, and with it all our handles. */
 bool gf_cuda_is_alive(const gf_cuda_device *device);
+ferry_status gf_cuda_check_alive(const gf_cuda_device *device);
 
 /* ---- memory.c ---- */
+
+/* Makes `marks` if it can, and so finds out whether the driver registers memory. */
+void gf_cuda_marks_create(gf_cuda_device *device);
 
 ferry_status gf_cuda_memory_create(gf_device *device, size_t size, gf_memory **memory);
 void gf_cuda_memory_destroy(gf_device *device, gf_memory *memory);
@@ -124,6 +149,14 @@ void gf_cuda_kernels_unload(gf_cuda_device *device);
 ferry_status gf_cuda_gather(gf_cuda_device *device, const gf_copy *copy, CUstream stream);
 ferry_status gf_cuda_pump(gf_device *device, gf_stream *stream, const gf_handshake *handshake,
                           const gf_copy *copy);
+
+/* ---- shares.c ---- */
+
+ferry_status gf_cuda_share_attach(gf_device *device, gf_shared *shared);
+void gf_cuda_share_detach(gf_device *device, gf_shared *shared);
+/* With `kernels.probe`, which must be loaded. */
+ferry_status gf_cuda_run_probe(gf_device *device, gf_memory *dst, gf_memory *src, size_t offset,
+                               size_t size);
 
 /* ---- images.c ---- */
 

@@ -2,28 +2,39 @@
 
 #include "base/once.h"
 
-gf_cuda_driver gf_nvidia;
+extern const struct gf_backend gf_cuda_backend;
 
-static ferry_status load(void)
+static ferry_status load_once(void)
 {
     void *library = gf_library_open(GF_CUDA_LIBRARY);
     if (!library)
         return gf_fail(FERRY_ERROR_NO_DEVICE, "NVIDIA's driver is not installed (%s)",
                        gf_library_error());
-#define LOAD(name, suffix, parameters)                                                           \
-    gf_nvidia.name = (__typeof__(gf_nvidia.name))gf_library_symbol(library, "cu" #name #suffix); \
-    if (!gf_nvidia.name)                                                                         \
-        return gf_fail(FERRY_ERROR_NO_DEVICE,                                                    \
-                       "NVIDIA's driver has no cu" #name "; version 525 or later is needed");
+#define LOAD(name, suffix, parameters) \
+    gf_nvidia.name = (__typeof__(gf_nvidia.name))gf_library_symbol(library, "cu" #name #suffix);
     GF_CUDA_FUNCTIONS(LOAD)
+#define REQUIRE(name, suffix, parameters)     \
+    if (!gf_nvidia.name)                      \
+        return gf_fail(FERRY_ERROR_NO_DEVICE, \
+                       "NVIDIA's driver has no cu" #name "; version 470 or later is needed");
+    GF_CUDA_470_FUNCTIONS(REQUIRE)
     return GF_CU_WITH(&gf_nvidia, Init, 0) == FERRY_OK ? FERRY_OK : FERRY_ERROR_NO_DEVICE;
 }
 
-ferry_status gf_cuda_load(void)
+static ferry_status load(void)
 {
     static gf_once once = GF_ONCE_INIT;
-    return gf_once_until_ok(&once, load);
+    return gf_once_until_ok(&once, load_once);
 }
+
+gf_cuda_driver gf_nvidia = {
+    .backend = &gf_cuda_backend,
+    .title = "CUDA",
+    .load = load,
+    /* The driver puts up to 64 KiB into the command itself. Above half that, staging is quicker. */
+    .small_upload = 32 * GF_KIB,
+    .takes_mixed_stores = true,
+};
 
 /* After these, every call in the context fails. */
 static bool is_fatal(CUresult result)
@@ -36,6 +47,10 @@ static bool is_fatal(CUresult result)
     case CUDA_ERROR_LAUNCH_TIMEOUT:
     case CUDA_ERROR_CONTEXT_IS_DESTROYED:
     case CUDA_ERROR_ASSERT:
+    case CUDA_ERROR_CONTAINED:
+    case CUDA_ERROR_TENSOR_MEMORY_LEAK:
+    case CUDA_ERROR_MPS_CLIENT_TERMINATED:
+    case CUDA_ERROR_EXTERNAL_DEVICE:
         return true;
     default:
         return CUDA_ERROR_HARDWARE_STACK_ERROR <= result && result <= CUDA_ERROR_LAUNCH_FAILED;
@@ -48,6 +63,8 @@ ferry_status gf_cuda_check(const gf_cuda_driver *driver, CUresult result, const 
         return FERRY_OK;
     if (result == CUDA_ERROR_NOT_READY)
         return FERRY_PENDING;
+    if (driver->failed_call)
+        function = driver->failed_call();
     const char *name = NULL;
     const char *meaning = NULL;
     driver->GetErrorName(result, &name);

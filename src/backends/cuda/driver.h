@@ -1,4 +1,4 @@
-/* The CUDA driver, loaded at run time. */
+/* A driver with the calls of CUDA's, loaded at run time: NVIDIA's own, or HIP behind an adapter. */
 #ifndef GF_CUDA_DRIVER_H
 #define GF_CUDA_DRIVER_H
 
@@ -10,13 +10,24 @@
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator */
 #define GF_CUDA_MEMBER(name, suffix, parameters) CUresult(*name) parameters;
 typedef struct gf_cuda_driver {
+    const struct gf_backend *backend;
+    const char *title; /* "CUDA" */
+    ferry_status (*load)(void);
+    bool registers_twice;  /* where CUDA refuses, and one unregistration then undoes both */
+    bool queries_can_wait; /* cuStreamQuery(), while another thread synchronizes that stream */
+    size_t small_upload;   /* as in gf_device, like the next */
+    bool takes_mixed_stores;
+    /* Optional. A stream that none of the application's holds up, and the name of the call that
+     * last failed on this thread. */
+    CUresult (*lane_create)(CUstream *stream);
+    const char *(*failed_call)(void);
+
+    /* Usable once load() has succeeded. The later functions may be NULL. */
     GF_CUDA_FUNCTIONS(GF_CUDA_MEMBER)
 } gf_cuda_driver;
 
-/* Usable once gf_cuda_load() has succeeded. Code that has a device uses that one's table. */
+/* Code that has a device uses that one's table. */
 extern gf_cuda_driver gf_nvidia;
-
-ferry_status gf_cuda_load(void);
 
 /* Turns a result into a status, and a failure into ferry_last_error(). */
 ferry_status gf_cuda_check(const gf_cuda_driver *driver, CUresult result, const char *function);

@@ -60,7 +60,8 @@ ferry_status gf_cuda_fence_record_durably(gf_device *base, CUstream stream, gf_f
     write.writeValue.operation = CU_STREAM_MEM_OP_WRITE_VALUE_32;
     write.writeValue.address = gf_cuda_mapped(&device->marks, place_of(mark));
     write.writeValue.value = mark;
-    bool marked = mark && gf_cu(device)->StreamBatchMemOp(stream, 1, &write, 0) == CUDA_SUCCESS;
+    bool marked = mark && gf_cu(device)->StreamBatchMemOp &&
+                  gf_cu(device)->StreamBatchMemOp(stream, 1, &write, 0) == CUDA_SUCCESS;
     GF_TRY(gf_cuda_fence_record(base, stream, fence));
     (*fence)->mark = marked ? mark : 0;
     return FERRY_OK;
@@ -108,10 +109,8 @@ ferry_status gf_cuda_fence_poll(gf_device *device, gf_fence *fence)
 {
     if (fence->last_of)
         return GF_CU(device, StreamQuery, fence->last_of->stream);
-    ferry_status status =
-        gf_cuda_is_alive(gf_cuda(device))
-            ? GF_CU(device, EventQuery, fence->event)
-            : gf_fail(FERRY_ERROR_DEVICE_LOST, "its CUDA context has been reset or destroyed");
+    ferry_status status = gf_cuda_check_alive(gf_cuda(device));
+    status = status == FERRY_OK ? GF_CU(device, EventQuery, fence->event) : status;
     return status == FERRY_ERROR_DEVICE_LOST && had_passed(device, fence) ? FERRY_OK : status;
 }
 
@@ -155,6 +154,8 @@ ferry_status gf_cuda_follow(gf_device *device, gf_stream *stream, gf_fence **fen
 {
     GF_TRY(gf_cuda_refuse_capture(device, (CUstream)stream));
     /* Asking costs a tenth of an event's round trip. */
-    ferry_status status = GF_CU(device, StreamQuery, (CUstream)stream);
+    ferry_status status = gf_cu(device)->queries_can_wait
+                              ? FERRY_PENDING
+                              : GF_CU(device, StreamQuery, (CUstream)stream);
     return status == FERRY_PENDING ? gf_cuda_fence_record(device, (CUstream)stream, fence) : status;
 }

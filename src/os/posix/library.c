@@ -8,6 +8,16 @@ void *gf_library_open(const char *name)
     return dlopen(name, RTLD_NOW | RTLD_LOCAL);
 }
 
+bool gf_library_is_loaded(const char *name)
+{
+    void *library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+    if (library)
+        dlclose(library);
+    else
+        dlerror();
+    return library;
+}
+
 const char *gf_library_error(void)
 {
     const char *error = dlerror();

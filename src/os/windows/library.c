@@ -17,6 +17,11 @@ void *gf_library_open(const char *name)
     return library;
 }
 
+bool gf_library_is_loaded(const char *name)
+{
+    return GetModuleHandleA(name);
+}
+
 const char *gf_library_error(void)
 {
     return cause;

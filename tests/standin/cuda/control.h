@@ -2,7 +2,7 @@
  * random order. It has the real driver's traps: pageable copies block, frees wait for the whole
  * device, a stream's queue fills up, and calls need a current context.
  *
- * Tests steer it through the symbol `cuda_standin`. */
+ * profile.c has the machines that it can be. Tests steer it through the symbol `cuda_standin`. */
 #ifndef STANDIN_CONTROL_H
 #define STANDIN_CONTROL_H
 

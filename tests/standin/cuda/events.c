@@ -151,6 +151,8 @@ CUresult cuStreamBatchMemOp_v2(CUstream stream, unsigned count, CUstreamBatchMem
 {
     (void)flags;
     BEGIN(CALL_IN_CONTEXT);
+    if (profile()->refuses_memory_operations)
+        return end_call(CUDA_ERROR_NOT_SUPPORTED);
     batch_command *batch = new_command(sizeof *batch + count * sizeof *steps, run_batch);
     for (; batch->count < count; batch->count++)
         batch->steps[batch->count] = steps[batch->count];

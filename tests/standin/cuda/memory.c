@@ -27,7 +27,9 @@ const range *range_at(const void *address)
 static void add(range model)
 {
     range *added = malloc(sizeof *added);
+    static unsigned long long last_id;
     *added = model;
+    added->id = ++last_id;
     gf_list_append(&ranges, &added->link);
     standin.live_objects++;
     standin.pinned_bytes += model.type == CU_MEMORYTYPE_HOST ? model.size : 0;
@@ -49,7 +51,7 @@ void free_all_memory(void)
         forget(GF_OWNER(link, range, link));
 }
 
-static CUresult allocate(void **memory, size_t size, CUmemorytype type)
+static CUresult allocate(void **memory, size_t size, CUmemorytype type, bool managed)
 {
     BEGIN(CALL_IN_CONTEXT);
     check_no_capture_is_spoilt();
@@ -58,7 +60,8 @@ static CUresult allocate(void **memory, size_t size, CUmemorytype type)
     *memory = size < DEVICE_BYTES ? allocate_aligned(size) : NULL;
     if (!*memory)
         return end_call(CUDA_ERROR_OUT_OF_MEMORY);
-    add((range){.start = *memory, .size = size, .type = type, .allocated = true});
+    add((range){
+        .start = *memory, .size = size, .type = type, .allocated = true, .managed = managed});
     return end_call(CUDA_SUCCESS);
 }
 
@@ -77,7 +80,16 @@ static CUresult release(const void *start, CUmemorytype type, bool allocated)
 CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t size)
 {
     void *memory = NULL;
-    CUresult result = allocate(&memory, size, CU_MEMORYTYPE_DEVICE);
+    CUresult result = allocate(&memory, size, CU_MEMORYTYPE_DEVICE, false);
+    *address = (uintptr_t)memory;
+    return result;
+}
+
+CUresult cuMemAllocManaged(CUdeviceptr *address, size_t size, unsigned flags)
+{
+    (void)flags;
+    void *memory = NULL;
+    CUresult result = allocate(&memory, size, CU_MEMORYTYPE_DEVICE, true);
     *address = (uintptr_t)memory;
     return result;
 }
@@ -106,7 +118,7 @@ CUresult cuMemGetInfo_v2(size_t *available, size_t *total)
 CUresult cuMemHostAlloc(void **memory, size_t size, unsigned flags)
 {
     (void)flags;
-    return allocate(memory, size, CU_MEMORYTYPE_HOST);
+    return allocate(memory, size, CU_MEMORYTYPE_HOST, false);
 }
 
 CUresult cuMemFreeHost(void *memory)
@@ -119,6 +131,8 @@ CUresult cuMemHostRegister_v2(void *start, size_t size, unsigned flags)
     BEGIN(CALL_IN_CONTEXT);
     check_no_capture_is_spoilt();
     bool read_only = flags & CU_MEMHOSTREGISTER_READ_ONLY;
+    if (profile()->cannot_register)
+        return end_call(CUDA_ERROR_NOT_SUPPORTED);
     if (standin.refuses_pinning)
         return end_call(CUDA_ERROR_OUT_OF_MEMORY);
     if (size == 0 || !is_mapped((uintptr_t)start, size, !read_only))
@@ -149,8 +163,10 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes,
             *(CUdeviceptr *)values[i] = (uintptr_t)known.start;
         else if (attributes[i] == CU_POINTER_ATTRIBUTE_RANGE_SIZE)
             *(size_t *)values[i] = known.size;
+        else if (attributes[i] == CU_POINTER_ATTRIBUTE_BUFFER_ID)
+            *(unsigned long long *)values[i] = known.id;
         else
-            *(int *)values[i] = 0; /* not managed, and on device 0 */
+            *(int *)values[i] = attributes[i] == CU_POINTER_ATTRIBUTE_IS_MANAGED && known.managed;
     }
     return end_call(CUDA_SUCCESS);
 }

@@ -25,6 +25,17 @@ extern struct standin_state {
     size_t device_waits;
 } standin;
 
+typedef struct machine_profile {
+    const char *name;
+    bool integrated;
+    bool managed_is_exclusive; /* the CPU may not touch it while a kernel runs */
+    bool uses_host_page_tables;
+    bool cannot_register;
+    bool refuses_memory_operations;
+} machine_profile;
+
+const machine_profile *profile(void);
+
 extern struct CUctx_st *const primary_context;
 
 typedef enum call_kind {
@@ -57,6 +68,8 @@ typedef struct range {
     CUmemorytype type;
     bool allocated; /* and not registered */
     bool read_only;
+    bool managed;
+    unsigned long long id;
 } range;
 
 const range *range_at(const void *address);

@@ -98,8 +98,9 @@ static hsa_status_t answer_text(void *value, const char *text)
 
 hsa_status_t hsa_isa_get_info_alt(hsa_isa_t isa, hsa_isa_info_t attribute, void *value)
 {
-    return attribute == HSA_ISA_INFO_NAME_LENGTH ? ANSWER(uint32_t, sizeof ISA)
-                                                 : answer_text(value, ISA);
+    if (attribute == HSA_ISA_INFO_NAME_LENGTH)
+        return ANSWER(uint32_t, sizeof ISA);
+    return answer_text(value, ISA);
 }
 
 static uint32_t number_of(unsigned attribute)
@@ -161,7 +162,7 @@ hsa_status_t hsa_agent_get_info(hsa_agent_t agent, hsa_agent_info_t attribute, v
     case AGENT_TIMESTAMP_FREQUENCY:
         return ANSWER(uint64_t, TICKS_A_SECOND);
     case AGENT_MEMORY_PROPERTIES:
-        return ANSWER(uint64_t, has_setting("apu"));
+        return ANSWER(uint64_t, has_setting("apu") ? 1 << 1 : 0);
     default:
         return ANSWER(uint32_t, number_of(attribute));
     }

@@ -2,7 +2,7 @@
  * Above it, streams, events, pointer lookup, staging and error codes are AMD's own code. Threads
  * play the hardware queues and the copy engine. It runs no machine code, and has no caches.
  *
- * HSA_STANDIN is a list of words:
+ * The rig knows it by HSA_STANDIN, which is a list of words, and may be empty:
  *   same-address  locked host memory keeps its address on the GPU, which it otherwise does not
  *   apu           the GPU is integrated, and has a carve-out of 512 MiB
  *   log           each kernel and copy is named on standard error */

@@ -1,0 +1,37 @@
+add_suite(hip)
+foreach(suite conformance cuda hip rings shares)
+  add_runs(${suite} hip-gpu hip gpu auto)
+endforeach()
+add_runs(conformance hip-gpu hip gpu direct auto+following)
+
+# `scripts/test amd` sets this, to run AMD's runtimes over a stand-in for HSA.
+set(GPUFERRY_HIP_6 "" CACHE FILEPATH "A libamdhip64.so.6, to test beside the system's ROCm 5")
+if(NOT GPUFERRY_HIP_6)
+  return()
+endif()
+
+add_library(hsa_standin SHARED standin/cuda/host_posix.c)
+add_sources(hsa_standin standin/hsa/*.c)
+target_compile_options(hsa_standin PRIVATE -Wno-unused-parameter)
+target_link_libraries(hsa_standin PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(hsa_standin PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/standin/hsa/exports.map)
+set_target_properties(hsa_standin PROPERTIES
+  OUTPUT_NAME hsa-runtime64 SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY hsa)
+
+# gpuferry finds ROCm 5 by its name, and ROCm 6 because it is loaded, as a framework's would be.
+function(add_amd_check name major settings)
+  add_check(amd.${major}.${name} amd ${ARGN})
+  set(preloaded $<TARGET_FILE:hsa_standin>)
+  if(major EQUAL 6)
+    string(APPEND preloaded ":${GPUFERRY_HIP_6}")
+  endif()
+  set_property(TEST amd.${major}.${name} APPEND PROPERTY ENVIRONMENT
+    LD_PRELOAD=${preloaded} HIP_MAJOR=${major} HSA_STANDIN=${settings})
+endfunction()
+
+foreach(major 5 6)
+  foreach(suite conformance cuda faults hip rings shares)
+    add_amd_check(${suite} ${major} "" ${suite}_suite hip auto)
+  endforeach()
+endforeach()
