@@ -29,6 +29,7 @@
     X(hipDeviceAttributeIntegrated, 16)                             \
     X(hipDeviceAttributePageableMemoryAccessUsesHostPageTables, 66) \
     X(hipEventDisableTiming, 2)                                     \
+    X(hipHostMallocCoherent, 0x40000000)                            \
     X(hipHostRegisterPortable, 1)                                   \
     X(hipHostRegisterMapped, 2)                                     \
     X(hipMemcpyDefault, 4)                                          \
@@ -42,7 +43,6 @@
 /* ROCm 6 renumbered the kinds of memory, so that 1 is the device's before it and the host's since.
  */
 #define GF_HIP_MEMORY_HOST(major) ((major) < 6 ? 0U : 1U)
-#define GF_HIP_MEMORY_DEVICE(major) ((major) < 6 ? 1U : 2U)
 
 #ifndef HIP_VERSION /* the real header's */
 

@@ -155,6 +155,7 @@ endif()
 # Each example checks its own result.
 add_check(example.round_trip software round_trip)
 add_check(example.opencl_pipeline software opencl_pipeline)
+add_check(example.opencl_reads software opencl_reads)
 if(TARGET cuda_example)
   add_check(example.cuda_stream gpu ${PROJECT_BINARY_DIR}/examples/cuda_stream)
   file(APPEND ${gpu_suites} "example.cuda_stream cuda_stream\n")

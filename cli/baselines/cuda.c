@@ -19,8 +19,8 @@ void cuda_check(CUresult result, const char *function)
 static void attach(ferry_context *context)
 {
 #define LOAD(name, suffix, parameters) native_load(CUDA_LIBRARY, "cu" #name #suffix, &cu.name);
-    GF_CUDA_FUNCTIONS(LOAD)
-    GF_CUDA_CLIENT_FUNCTIONS(LOAD)
+    GF_CUDA_470_FUNCTIONS(LOAD)
+    native_find(CUDA_LIBRARY, "cuStreamWaitValue32_v2", &cu.StreamWaitValue32);
     CU(CtxPushCurrent, ferry_cuda_context_handle(context));
     CU(StreamCreate, &stream, CU_STREAM_NON_BLOCKING);
 }

@@ -122,6 +122,8 @@ static ferry_queue *queue_on(ferry_context *context, int index, uint64_t flags)
 
 static void hold(int index)
 {
+    if (!cu.StreamWaitValue32)
+        die("holding a stream needs NVIDIA's driver 515 or later");
     CU(StreamWaitValue32, streams[index], (uintptr_t)released, *released + 1,
        CU_STREAM_WAIT_VALUE_GEQ);
 }

@@ -8,7 +8,7 @@
 #include <string.h>
 
 static const native_api *const apis[] = {
-    &native_cuda,
+    &native_cuda,   &native_hip,
 #ifdef WITH_OPENCL
     &native_opencl,
 #endif
@@ -72,7 +72,8 @@ void session_close(session *open)
 /* Going past the host's memory would wake the out-of-memory killer, not fail a call. */
 size_t session_largest_size(const session *open, size_t host_copies)
 {
-    bool unified = open->info.capabilities & FERRY_CAPABILITY_UNIFIED_MEMORY;
+    bool unified =
+        open->info.capabilities & (FERRY_CAPABILITY_UNIFIED_MEMORY | FERRY_CAPABILITY_INTEGRATED);
     return MIN(host_memory_bytes() / 4 * 3 / (host_copies + unified), open->info.max_buffer_bytes);
 }
 

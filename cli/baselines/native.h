@@ -73,6 +73,7 @@ size_t session_fit_size(const session *open, const char *option, size_t size, si
 
 /* For the APIs' own files. */
 extern const native_api native_cuda;
+extern const native_api native_hip;
 extern const native_api native_opencl;
 extern const native_api native_opengl;
 extern const native_api native_vulkan;

@@ -87,8 +87,14 @@ static void judge_link(findings *list, const device_facts *device)
     if (device->info.kind == FERRY_DEVICE_CPU ||
         (device->info.capabilities & FERRY_CAPABILITY_UNIFIED_MEMORY)) {
         add(list, "link", false, "Share memory with it, and copy less.",
-            "This device works in host memory, and has no link. It copies at %s GB/s.",
+            "This device works in ordinary host memory, so nothing is staged. It copies at %s "
+            "GB/s.",
             figure_text(measured).text);
+    } else if (device->info.capabilities & FERRY_CAPABILITY_INTEGRATED) {
+        add(list, "link", false, "Share memory with it, and copy less.",
+            "This device's memory is part of the host's, so a copy only makes a second one. It "
+            "copies at %s GB/s, and a share may be larger than its %s.",
+            figure_text(measured).text, size_text(device->info.memory_bytes).text);
     } else if (limit == 0) {
         unsigned generation = 1;
         while (generation < 7 && link_speed(generation, 16) < measured)
@@ -160,7 +166,8 @@ static void judge_kernels(findings *list, const device_facts *device)
         overlaps
             ? "To gain from that, put copies on a queue that does not follow the kernel's stream."
         : device->info.kind == FERRY_DEVICE_GPU
-            ? "Turn off profilers and CUDA_LAUNCH_BLOCKING, and see `gpuferry overlap` for more."
+            ? "Turn off profilers and CUDA_ or HIP_LAUNCH_BLOCKING, and see `gpuferry overlap` for "
+              "more."
             : "Nothing to do: kernels and copies take turns on the same CPUs.",
         "Copies %s kernels: %.0f%% of the time was hidden, against %.0f%% when forced to take "
         "turns.",

@@ -79,11 +79,12 @@ json *json_device(const ferry_device_info *info)
     if (info->status != FERRY_OK)
         return json_make("{ss ss sb ss}", "id", info->id, "api", info->api, "available", false,
                          "reason", info->reason);
-    return json_make("{ss ss sb ss ss sI sI ss? sb sb}", "id", info->id, "api", info->api,
+    return json_make("{ss ss sb ss ss sI sI ss? sb sb sb}", "id", info->id, "api", info->api,
                      "available", true, "name", info->name, "kind", kind_name(info->kind),
                      "memory_bytes", (long long)info->memory_bytes, "max_buffer_bytes",
                      (long long)info->max_buffer_bytes, "pci_address",
                      *info->pci_address ? info->pci_address : NULL, "unified_memory",
-                     (info->capabilities & FERRY_CAPABILITY_UNIFIED_MEMORY) != 0, "readback_blocks",
+                     (info->capabilities & FERRY_CAPABILITY_UNIFIED_MEMORY) != 0, "integrated",
+                     (info->capabilities & FERRY_CAPABILITY_INTEGRATED) != 0, "readback_blocks",
                      (info->capabilities & FERRY_CAPABILITY_READBACK_BLOCKS) != 0);
 }

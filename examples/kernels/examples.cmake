@@ -1,6 +1,8 @@
 find_library(OPENCL_LIBRARY OpenCL REQUIRED)
-add_executable(opencl_pipeline kernels/opencl_pipeline.c)
-target_link_libraries(opencl_pipeline PRIVATE gpuferry::gpuferry ${OPENCL_LIBRARY})
+foreach(example opencl_pipeline opencl_reads)
+  add_executable(${example} kernels/${example}.c)
+  target_link_libraries(${example} PRIVATE gpuferry::gpuferry ${OPENCL_LIBRARY})
+endforeach()
 
 # One command, since CMake's CUDA language would pass this project's C warnings to nvcc.
 find_program(NVCC nvcc PATHS /usr/local/cuda/bin)

@@ -7,6 +7,8 @@
  * - Streams share a few hardware queues for each priority. gpuferry copies at the greatest, so a
  *   stream of yours at that priority can hold its copies up.
  * - Before ROCm 7 every HIP call overwrites hipGetLastError(), and so do gpuferry's.
+ * - hipDeviceReset() frees pinned memory, staging included. Before it, wait for every ticket, and
+ *   undo pins, shares and rings.
  * - There are no images. */
 #ifndef GPUFERRY_HIP_H
 #define GPUFERRY_HIP_H

@@ -67,7 +67,8 @@ typedef struct ferry_share_options {
     ferry_share_policy policy;
     uint32_t flags; /* FERRY_SHARE_READ_ONLY */
     /* The most that the buffer shows at once, a multiple of FERRY_SHARE_WINDOW_ALIGNMENT. Default:
-     * all, if that fits in one buffer and in half of the device's memory. */
+     * all, if that fits in one buffer and in half of the device's memory. Memory that an integrated
+     * or unified GPU uses in place does not count against its own. */
     size_t window_bytes;
 } ferry_share_options;
 

@@ -29,8 +29,8 @@ static void dispose(gf_resource *resource)
         gf_pages_free(share->own_pages, share->size);
 }
 
-static ferry_status read_options(const gf_device *device, size_t size,
-                                 const ferry_share_options *given, ferry_share_options *options)
+static ferry_status read_options(size_t size, const ferry_share_options *given,
+                                 ferry_share_options *options)
 {
     GF_TRY(GF_READ_STRUCT(ferry_share_options, options, given));
     GF_TRY(gf_check_no_extension(options->next, "ferry_share_options"));
@@ -44,11 +44,6 @@ static ferry_status read_options(const gf_device *device, size_t size,
         return gf_fail(FERRY_ERROR_INVALID,
                        "ferry_share_options.window_bytes is %zu, which is no multiple of %d",
                        options->window_bytes, FERRY_SHARE_WINDOW_ALIGNMENT);
-    size_t fits = device->info.max_buffer_bytes;
-    if (device->info.memory_bytes > 0)
-        fits = GF_MIN(fits, device->info.memory_bytes / 2);
-    if (options->window_bytes == 0)
-        options->window_bytes = size <= fits ? size : fits - fits % FERRY_SHARE_WINDOW_ALIGNMENT;
     return FERRY_OK;
 }
 
@@ -87,11 +82,9 @@ static ferry_status open_new(gf_call *call, ferry_share *share)
     return gf_window_open(call, share, 0);
 }
 
-static ferry_status create(gf_call *call, const void *memory, size_t size,
-                           const ferry_share_options *given, ferry_share **share)
+static ferry_status create_with(gf_call *call, const void *memory, size_t size,
+                                ferry_share_options options, ferry_share **share)
 {
-    ferry_share_options options;
-    GF_TRY(read_options(call->device, size, given, &options));
     ferry_share *created = malloc(sizeof *created);
     if (!created)
         return gf_out_of_memory("a share");
@@ -103,6 +96,42 @@ static ferry_status create(gf_call *call, const void *memory, size_t size,
     else
         gf_resource_release(&created->resource);
     return status;
+}
+
+static size_t window_within(size_t size, size_t limit)
+{
+    return size <= limit ? size : limit - limit % FERRY_SHARE_WINDOW_ALIGNMENT;
+}
+
+/* What a GPU that lives in the host's memory calls its own says nothing of how much it can reach.
+ */
+static size_t largest_window_in_place(const gf_device *device, size_t size)
+{
+    uint64_t kinds = FERRY_CAPABILITY_INTEGRATED | FERRY_CAPABILITY_UNIFIED_MEMORY;
+    const gf_share_table *table = device->backend->shares;
+    if (!table || device->info.kind != FERRY_DEVICE_GPU || !(device->info.capabilities & kinds))
+        return 0;
+    return table->needs_pin ? size : window_within(size, device->info.max_buffer_bytes);
+}
+
+static ferry_status create(gf_call *call, const void *memory, size_t size,
+                           const ferry_share_options *given, ferry_share **share)
+{
+    const ferry_device_info *info = &call->device->info;
+    ferry_share_options options;
+    GF_TRY(read_options(size, given, &options));
+    if (options.window_bytes > 0)
+        return create_with(call, memory, size, options, share);
+    ferry_share_options whole = options;
+    whole.window_bytes = largest_window_in_place(call->device, size);
+    whole.policy = GF_MAX(options.policy, FERRY_SHARE_REQUIRE_IN_PLACE);
+    options.window_bytes =
+        window_within(size, GF_MIN(info->max_buffer_bytes,
+                                   info->memory_bytes ? info->memory_bytes / 2 : SIZE_MAX));
+    if (whole.window_bytes > options.window_bytes && options.policy != FERRY_SHARE_REQUIRE_MIRROR &&
+        create_with(call, memory, size, whole, share) == FERRY_OK)
+        return FERRY_OK;
+    return create_with(call, memory, size, options, share);
 }
 
 ferry_status ferry_share_create(ferry_context *context, const void *memory, size_t size,

@@ -108,7 +108,8 @@ TEST(many_streams_finish_when_the_last_submitted_goes_first)
     ferry_queue *queues[64];
     for (int i = 0; i < 64; i++)
         queues[i] = new_inline_queue(1 + i);
-    unsigned char *host = new_unblocking_host(64 * size);
+    bool is_hip = strcmp(device.api, "hip") == 0; /* which stages on two streams at a time */
+    unsigned char *host = is_hip ? app->pinned_alloc(64 * size) : new_unblocking_host(64 * size);
     ferry_buffer *buffer = new_buffer_holding(new_random_host(64 * size, 1), 64 * size);
     ferry_ticket tickets[64];
     for (int i = 0; i < 64; i++) {
@@ -120,7 +121,7 @@ TEST(many_streams_finish_when_the_last_submitted_goes_first)
      */
     for (int i = 63; i >= 0; i--) {
         app->release(1 + i);
-        ferry_wait(tickets[i], rig_is_hardware ? MILLISECOND : FERRY_FOREVER);
+        ferry_wait(tickets[i], rig_is_hardware || is_hip ? MILLISECOND : FERRY_FOREVER);
     }
     for (int i = 0; i < 64; i++)
         assert_lands(tickets[i]);

@@ -30,6 +30,7 @@ static void *transfer_without_a_context(void *result)
 
 TEST(open_takes_the_primary_context_and_leaves_the_thread_as_it_was)
 {
+    CUDA_ONLY("HIP has no contexts");
     bool right = false;
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, transfer_without_a_context, &right), 0);
@@ -64,7 +65,8 @@ TEST(a_range_that_the_application_pinned_in_parts_is_copied_whole)
         assert_lands(upload(copy, 2 * MIB - 8, host + 2 * MIB - 8, 16, OPTIONS(.route = asked)));
         assert_same(contents_of(copy), contents, 8 * MIB);
     }
-    assert_fails(ferry_pin(context, host, 8 * MIB, 0), FERRY_ERROR_DRIVER, "ALREADY_REGISTERED");
+    assert_fails(ferry_pin(context, host, 8 * MIB, 0), FERRY_ERROR_DRIVER,
+                 cuda_is_hip() ? "registered already" : "ALREADY_REGISTERED");
     for (size_t i = 0; i < COUNT(starts); i++)
         CU(MemHostUnregister, host + starts[i]);
 }
@@ -148,11 +150,13 @@ CHILD(reset_after_the_stream_has_finished)
 
 TEST(a_reset_does_not_fail_what_the_stream_had_finished)
 {
+    CUDA_ONLY("nothing that a stream can write outlives hipDeviceReset()");
     assert_int_equal(run_in_child("reset_after_the_stream_has_finished"), 0);
 }
 
 TEST(the_applications_array_is_wrapped_with_its_own_shape)
 {
+    NEEDS(write_image);
     CUDA_ARRAY3D_DESCRIPTOR shape = {
         .Width = 100, .Format = CU_AD_FORMAT_SIGNED_INT16, .NumChannels = 2};
     CUarray array = NULL;

@@ -81,6 +81,8 @@ TEST(memcpy_async_keeps_the_order_of_the_default_streams)
     unsigned char *host = new_pageable(size);
     assert_ok(native.copy(first, host, 1));
     for (size_t i = 0; i < COUNT(streams); i++) {
+        if (streams[i] == CU_STREAM_PER_THREAD && cuda_is_hip())
+            continue; /* ROCm 5 cannot hold it; the HIP suite has its test */
         ferry_ticket pageable = 0;
         ferry_ticket last = 0;
         cuda_hold(streams[i], 1);

@@ -1,5 +1,6 @@
 /* What the manual's fragments take for granted. */
 #include <gpuferry/cuda.h>
+#include <gpuferry/hip.h>
 #include <gpuferry/image.h>
 #include <gpuferry/pieces.h>
 #include <gpuferry/ring.h>
@@ -17,6 +18,7 @@ extern ferry_share *share;
 extern ferry_capture *capture;
 extern ferry_ticket ticket;
 extern struct CUstream_st *stream;
+extern struct ihipStream_t *hip_stream;
 extern char *host, *pixels, *input, *output, *path;
 extern void *device_pointer, *user_data;
 extern size_t size, count, frame_number;
@@ -43,11 +45,17 @@ extern struct ID3D11Device *device;
 extern IDirect3DDevice9 *device9;
 extern D3DPRESENT_PARAMETERS parameters;
 #else
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
 #include <EGL/egl.h>
+#include <gpuferry/opencl.h>
 #include <gpuferry/opengl.h>
 #include <gpuferry/vulkan.h>
 #include <vulkan/vulkan.h>
 
+extern cl_command_queue command_queue;
+extern cl_kernel producer, unrelated;
+extern cl_mem memory;
 extern VkInstance instance;
 extern VkPhysicalDevice physical_device;
 extern VkDevice device;

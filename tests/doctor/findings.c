@@ -59,3 +59,14 @@ int main(void)
 {
     return run_all_tests("doctor", NULL, NULL);
 }
+
+TEST(an_apu_is_told_to_share_and_its_link_is_not_judged)
+{
+    device_facts device = {.info = {.kind = FERRY_DEVICE_GPU,
+                                    .capabilities = FERRY_CAPABILITY_INTEGRATED,
+                                    .memory_bytes = 512 * MIB},
+                           .link = {4, 4, 4, 16, 0, 8},
+                           .pinned_speeds = {1, 1}};
+    assert_finding(judge_device(&(host_facts){0}, &device), "link", false,
+                   "may be larger than its 512 MiB", "Share memory");
+}

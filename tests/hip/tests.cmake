@@ -27,11 +27,24 @@ function(add_amd_check name major settings)
     string(APPEND preloaded ":${GPUFERRY_HIP_6}")
   endif()
   set_property(TEST amd.${major}.${name} APPEND PROPERTY ENVIRONMENT
-    LD_PRELOAD=${preloaded} HIP_MAJOR=${major} HSA_STANDIN=${settings})
+    LD_PRELOAD=${preloaded} HIP_MAJOR=${major} HSA_STANDIN=${settings}
+    ROC_AQL_QUEUE_SIZE=4096 HSA_KERNARG_POOL_SIZE=262144) # so that a stream is quick to make
+  if(major EQUAL 5) # where a call blocks once a stream has 32 copies waiting
+    set_property(TEST amd.${major}.${name} APPEND PROPERTY ENVIRONMENT ROC_SIGNAL_POOL_SIZE=1024)
+  endif()
 endfunction()
 
-foreach(major 5 6)
-  foreach(suite conformance cuda faults hip rings shares)
-    add_amd_check(${suite} ${major} "" ${suite}_suite hip auto)
-  endforeach()
+foreach(suite conformance cuda hip rings shares)
+  add_amd_check(${suite} 5 "" ${suite}_suite hip auto)
+  add_amd_check(${suite} 6 "" ${suite}_suite hip auto)
 endforeach()
+add_amd_check(faults 5 "" faults_suite hip auto)
+add_amd_check(faults 6 same-address faults_suite hip auto)
+add_amd_check(apu 6 apu,same-address cuda_suite hip auto)
+set_property(TEST amd.6.apu APPEND PROPERTY ENVIRONMENT TEST_FILTER=machine_*)
+add_amd_check(command 6 apu python3 -B ${CMAKE_CURRENT_LIST_DIR}/test_command.py)
+set_property(TEST amd.6.command APPEND PROPERTY ENVIRONMENT GPUFERRY=$<TARGET_FILE:gpuferry_cli>
+             PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/cli)
+
+add_check(amd.declarations amd ${CMAKE_C_COMPILER} -std=c11 -fsyntax-only -D__HIP_PLATFORM_AMD__
+          -I${PROJECT_SOURCE_DIR}/drivers ${CMAKE_CURRENT_LIST_DIR}/headers/declarations.c)

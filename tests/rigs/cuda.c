@@ -46,6 +46,11 @@ static const char *load(void)
     return cu.Init(0) == CUDA_SUCCESS ? NULL : "there is no NVIDIA GPU";
 }
 
+bool cuda_is_hip(void)
+{
+    return native.workloads != workloads_ptx;
+}
+
 void *cuda_alloc(size_t size)
 {
     CUdeviceptr address = 0;
@@ -87,7 +92,7 @@ const char *cuda_rig_start(void)
         CU(StreamCreate, &cuda_streams[i], CU_STREAM_NON_BLOCKING);
     CU(StreamCreate, &side_stream, CU_STREAM_NON_BLOCKING);
     CUdeviceptr scratch = (uintptr_t)cuda_alloc(4 * MIB);
-    for (size_t size = 1; size < 4 * MIB; size = size * 4 + 1)
+    for (size_t size = 1; size < 4 * MIB && !cuda_is_hip(); size = size * 4 + 1)
         CU(MemsetD8Async, scratch + size % 7, 0, size, side_stream);
     CU(StreamSynchronize, side_stream);
     increment_kernel = cuda_load_kernel();

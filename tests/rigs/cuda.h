@@ -37,6 +37,11 @@ extern CUcontext cuda_context;
 extern CUstream cuda_streams[RIG_STREAMS];
 extern const cuda_standin_control *cuda_standin_controls; /* NULL on any real driver */
 
+bool cuda_is_hip(void);
+#define CUDA_ONLY(reason) \
+    if (cuda_is_hip())    \
+    skip_because(reason)
+
 /* Device memory that stop() frees. */
 void *cuda_alloc(size_t size);
 

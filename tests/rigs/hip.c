@@ -127,7 +127,8 @@ static const char *load(void)
     static char source[8 * KIB];
     char *code = NULL;
     snprintf(source, sizeof source, "%s%s", hip_prelude, workloads_cu);
-    if (gf_hip_compile(source, &code) != FERRY_OK)
+    const char *probe = NULL; /* now, since a sweep would take its code for a leak */
+    if (gf_hip_compile(source, &code) != FERRY_OK || gf_hip_probe_code(0, &probe) != FERRY_OK)
         return ferry_last_error();
     genuine = gf_hip;
 #define INSTALL(name, ...) gf_hip.name = wrapped_##name;

@@ -44,7 +44,7 @@ typedef struct gf_cuda_device {
      * allocation, which a reset frees. */
     unsigned long long context_id;
     CUdeviceptr sentinel;
-    bool cannot_register; /* so pinned memory is the driver's, and does not outlive a reset */
+    bool cannot_register;
     bool retains_primary;
 
     /* All are made at open, since making a stream can block behind a held one. */

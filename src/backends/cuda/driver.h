@@ -14,6 +14,7 @@ typedef struct gf_cuda_driver {
     const char *title; /* "CUDA" */
     ferry_status (*load)(void);
     bool registers_twice;  /* where CUDA refuses, and one unregistration then undoes both */
+    bool allocates_pinned; /* as a rule, and not only where it cannot register */
     bool queries_can_wait; /* cuStreamQuery(), while another thread synchronizes that stream */
     size_t small_upload;   /* as in gf_device, like the next */
     bool takes_mixed_stores;

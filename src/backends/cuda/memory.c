@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#define PAGE (4 * GF_KIB)
+
 ferry_status gf_cuda_memory_create(gf_device *device, size_t size, gf_memory **memory)
 {
     CUdeviceptr address = 0;
@@ -19,10 +21,16 @@ void gf_cuda_memory_destroy(gf_device *device, gf_memory *memory)
         gf_cu(device)->MemFree(gf_cuda_address(memory));
 }
 
-/* Asks about a range's last byte, and about one in every `step`. */
-static CUresult check_unregistered(const gf_device *device, const gf_pinned *pinned, size_t step)
+/* Then pinned memory is the driver's own, and does not outlive a reset. */
+static bool allocates_pinned(gf_device *device)
 {
-    for (size_t at = 0; at < pinned->size + step; at += step) {
+    return gf_cu(device)->allocates_pinned || gf_cuda(device)->cannot_register;
+}
+
+/* Asks about a byte in every page, and the last. */
+static CUresult check_unregistered(const gf_device *device, const gf_pinned *pinned)
+{
+    for (size_t at = 0; at < pinned->size + PAGE; at += PAGE) {
         CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
         CUmemorytype type = 0;
         void *value = &type;
@@ -36,9 +44,7 @@ static CUresult check_unregistered(const gf_device *device, const gf_pinned *pin
 
 static ferry_status register_pages(gf_device *device, const gf_pinned *pinned, CUresult *result)
 {
-    size_t step = gf_pinned_is_in_place(pinned) ? 4 * GF_KIB : pinned->size;
-    *result =
-        gf_cu(device)->registers_twice ? check_unregistered(device, pinned, step) : CUDA_SUCCESS;
+    *result = gf_cu(device)->registers_twice ? check_unregistered(device, pinned) : CUDA_SUCCESS;
     if (*result == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED)
         return gf_fail(FERRY_ERROR_DRIVER, "part of it is registered already");
     unsigned flags = CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP;
@@ -55,11 +61,13 @@ static ferry_status pin(gf_device *device, gf_pinned *pinned, CUresult *register
 {
     if (gf_pinned_is_in_place(pinned))
         return register_pages(device, pinned, registering);
-    if (gf_cuda(device)->cannot_register) {
+    if (allocates_pinned(device)) {
         void *memory = NULL;
         GF_TRY(GF_CU(device, MemHostAlloc, &memory, pinned->size,
                      CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP));
-        pinned->host = memset(memory, 0, pinned->size);
+        pinned->host = memory;
+        if (pinned->use == GF_PINNED_ALLOCATION) /* as pages of our own would be */
+            memset(memory, 0, pinned->size);
         return FERRY_OK;
     }
     pinned->host = gf_pages_alloc(pinned->size, device->numa_node);
@@ -91,6 +99,8 @@ ferry_status gf_cuda_pinned_create(gf_device *device, gf_pinned *pinned)
 
 void gf_cuda_marks_create(gf_cuda_device *device)
 {
+    if (allocates_pinned(&device->base))
+        return;
     CUresult result = CUDA_SUCCESS;
     device->marks =
         (gf_pinned){.use = GF_PINNED_ALLOCATION, .size = GF_CUDA_MARKS * sizeof(uint32_t)};
@@ -102,7 +112,7 @@ void gf_cuda_marks_create(gf_cuda_device *device)
 void gf_cuda_pinned_destroy(gf_device *device, gf_pinned *pinned)
 {
     bool ours = !gf_pinned_is_in_place(pinned);
-    bool allocated = ours && gf_cuda(device)->cannot_register;
+    bool allocated = ours && allocates_pinned(device);
     if (gf_cuda_is_alive(gf_cuda(device)))
         (allocated ? gf_cu(device)->MemFreeHost : gf_cu(device)->MemHostUnregister)(pinned->host);
     if (ours && !allocated)

@@ -163,7 +163,7 @@ static CUresult release(CUdeviceptr address)
 
 static CUresult host_allocate(void **memory, size_t size, unsigned flags)
 {
-    return HIP(HostMalloc, memory, size, flags);
+    return HIP(HostMalloc, memory, size, flags | hipHostMallocCoherent);
 }
 
 static CUresult host_release(void *memory)
@@ -348,6 +348,8 @@ static CUresult wait_value(hipStream_t stream, void *word, uint32_t value)
 static CUresult stream_batch(CUstream stream, unsigned count, CUstreamBatchMemOpParams *steps,
                              unsigned flags)
 {
+    if (stream == CU_STREAM_PER_THREAD && GF_HIP_MAJOR(gf_hip.version) < 6) /* it would crash */
+        return checked(hipErrorInvalidValue, "hipStreamWriteValue32");
     CUresult result = CUDA_SUCCESS;
     for (const CUstreamBatchMemOpParams *step = steps;
          step < steps + count && result == CUDA_SUCCESS; step++) {
@@ -389,6 +391,9 @@ const gf_cuda_driver gf_amd = {
     .title = "HIP",
     .load = gf_hip_load,
     .registers_twice = true,
+    /* hipDeviceReset() frees a registration twice if the device has another address for it, and a
+     * program may call that at its end with our staging still there. */
+    .allocates_pinned = true,
     .queries_can_wait = true,
     .lane_create = lane_create,
     .failed_call = failed_call,

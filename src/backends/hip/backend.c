@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+#define MOST_DEVICES 256
+
 static const char probe_source[] =
     "extern \"C\" __attribute__((global))\n"
     "void gf_probe(unsigned *dst, const unsigned *src, unsigned long long size)\n"
@@ -12,16 +14,30 @@ static const char probe_source[] =
     "        dst[i] = src[i];\n"
     "}\n";
 
+/* Compiling takes a good part of a second, so each device's code is kept for all its contexts. */
+ferry_status gf_hip_probe_code(int ordinal, const char **code)
+{
+    static _Atomic(char *) kept[MOST_DEVICES];
+    if (ordinal >= MOST_DEVICES)
+        return gf_fail(FERRY_ERROR_UNSUPPORTED, "only the first %d devices are probed",
+                       MOST_DEVICES);
+    char *compiled = NULL;
+    if (!kept[ordinal])
+        GF_TRY(gf_hip_compile(probe_source, &compiled));
+    char *none = NULL;
+    if (!atomic_compare_exchange_strong(&kept[ordinal], &none, compiled))
+        free(compiled);
+    *code = kept[ordinal];
+    return FERRY_OK;
+}
+
 static ferry_status load_probe(gf_cuda_device *device)
 {
     gf_cuda_kernels *kernels = &device->kernels;
-    if (!kernels->module) {
-        char *code = NULL;
-        GF_TRY(gf_hip_compile(probe_source, &code));
-        ferry_status status = GF_CU(device, ModuleLoadData, &kernels->module, code);
-        free(code);
-        GF_TRY(status);
-    }
+    const char *code = NULL;
+    GF_TRY(gf_hip_probe_code(device->ordinal, &code));
+    if (!kernels->module)
+        GF_TRY(GF_CU(device, ModuleLoadData, &kernels->module, code));
     return GF_CU(device, ModuleGetFunction, &kernels->probe, kernels->module, "gf_probe");
 }
 

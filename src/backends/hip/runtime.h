@@ -39,4 +39,7 @@ static inline CUcontext gf_hip_context(int ordinal)
 
 extern const gf_backend gf_hip_backend;
 
+/* With that device current. The code lasts as long as the process. May block. */
+ferry_status gf_hip_probe_code(int ordinal, const char **code);
+
 #endif

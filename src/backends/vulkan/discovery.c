@@ -130,6 +130,8 @@ ferry_status gf_vulkan_inspect(const gf_vulkan_driver *vk, VkPhysicalDevice phys
     info->kind = type == VK_PHYSICAL_DEVICE_TYPE_CPU     ? FERRY_DEVICE_CPU
                  : type == VK_PHYSICAL_DEVICE_TYPE_OTHER ? FERRY_DEVICE_OTHER
                                                          : FERRY_DEVICE_GPU;
+    if (type == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU)
+        info->capabilities |= FERRY_CAPABILITY_INTEGRATED;
     info->memory_bytes = device_memory(&traits->memory);
     info->max_buffer_bytes = GF_MIN(info->memory_bytes, limits.maxMemoryAllocationSize);
     snprintf(info->name, sizeof info->name, "%.127s", all.properties.deviceName);
