@@ -6,6 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+static bool is_hip(void)
+{
+    return strcmp(device.api, "hip") == 0;
+}
+
 /* Memory that an inline submit can take without blocking. */
 static unsigned char *new_unblocking_host(size_t size)
 {
@@ -92,7 +97,8 @@ TEST(a_transfer_of_more_chunks_than_a_stream_can_queue_does_not_block)
     ferry_buffer *buffer = new_buffer(size + 16);
     for (size_t offset = 0; offset <= 3; offset += 3) {
         memset(back, 0, size);
-        app->hold(1);
+        if (!is_hip()) /* where it blocks, for want of the pump, and must still finish */
+            app->hold(1);
         upload(buffer, offset, source, size, OPTIONS(.queue = queue));
         download(back, buffer, offset, size, OPTIONS(.queue = queue));
         app->release(1);
@@ -108,8 +114,8 @@ TEST(many_streams_finish_when_the_last_submitted_goes_first)
     ferry_queue *queues[64];
     for (int i = 0; i < 64; i++)
         queues[i] = new_inline_queue(1 + i);
-    bool is_hip = strcmp(device.api, "hip") == 0; /* which stages on two streams at a time */
-    unsigned char *host = is_hip ? app->pinned_alloc(64 * size) : new_unblocking_host(64 * size);
+    /* HIP stages on two streams at a time. */
+    unsigned char *host = is_hip() ? app->pinned_alloc(64 * size) : new_unblocking_host(64 * size);
     ferry_buffer *buffer = new_buffer_holding(new_random_host(64 * size, 1), 64 * size);
     ferry_ticket tickets[64];
     for (int i = 0; i < 64; i++) {
@@ -121,7 +127,7 @@ TEST(many_streams_finish_when_the_last_submitted_goes_first)
      */
     for (int i = 63; i >= 0; i--) {
         app->release(1 + i);
-        ferry_wait(tickets[i], rig_is_hardware || is_hip ? MILLISECOND : FERRY_FOREVER);
+        ferry_wait(tickets[i], rig_is_hardware || is_hip() ? MILLISECOND : FERRY_FOREVER);
     }
     for (int i = 0; i < 64; i++)
         assert_lands(tickets[i]);
@@ -214,7 +220,7 @@ TEST(a_lost_device_ends_inline_transfers)
     NEEDS(lose_device);
     ferry_queue *queue = new_inline_queue(1);
     size_t size = 8 * MIB;
-    unsigned char *host = new_host(size);
+    unsigned char *host = new_unblocking_host(size);
     ferry_buffer *buffer = new_buffer(size);
     ferry_ticket first = download(host, buffer, 0, size, OPTIONS(.queue = queue));
     for (int i = 0; i < 100; i++)

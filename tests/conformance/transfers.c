@@ -74,8 +74,13 @@ TEST(the_smallest_staging_budget_only_slows_a_transfer)
 
 TEST(the_route_is_reported_with_a_reason_and_counted)
 {
-    ferry_route unasked =
-        has_capability(FERRY_CAPABILITY_UNIFIED_MEMORY) ? FERRY_ROUTE_DIRECT : FERRY_ROUTE_STAGED;
+    ferry_route unstaged =
+        device.kind == FERRY_DEVICE_GPU ? FERRY_ROUTE_DRIVER : FERRY_ROUTE_DIRECT;
+    bool stages_inline =
+        default_queue_is_inline() && has_capability(FERRY_CAPABILITY_STAGES_INLINE);
+    ferry_route unasked = has_capability(FERRY_CAPABILITY_UNIFIED_MEMORY) && !stages_inline
+                              ? unstaged
+                              : FERRY_ROUTE_STAGED;
     ferry_route expected = route ? route : unasked;
     ferry_buffer *buffer = new_buffer(MIB);
     ferry_ticket ticket = upload(buffer, 0, new_host(MIB), MIB, NULL);

@@ -1,4 +1,6 @@
 /* What is particular to CUDA. */
+#include "backends/cuda/device.h"
+#include "object/context.h"
 #include "rigs/cuda.h"
 #include "support/fixture.h"
 
@@ -150,7 +152,8 @@ CHILD(reset_after_the_stream_has_finished)
 
 TEST(a_reset_does_not_fail_what_the_stream_had_finished)
 {
-    CUDA_ONLY("nothing that a stream can write outlives hipDeviceReset()");
+    if (!gf_cuda(context->device)->marks.host || context->device->only_pumps)
+        skip_because("on this driver, nothing that a stream can write outlives a reset");
     assert_int_equal(run_in_child("reset_after_the_stream_has_finished"), 0);
 }
 

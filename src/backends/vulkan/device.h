@@ -18,6 +18,7 @@
 typedef struct gf_vulkan_traits {
     uint32_t features; /* FERRY_VULKAN_ bits that it offers */
     size_t import_alignment;
+    uint32_t most_allocations;
     size_t atom; /* of non-coherent memory */
     VkPhysicalDeviceMemoryProperties memory;
     uint32_t family_count;
@@ -63,6 +64,7 @@ typedef struct gf_vulkan_device {
     VkBuffer uploading_to;
     size_t uploaded_until;
 
+    _Atomic uint64_t allocations;
     _Atomic uint64_t textures_made;
     gf_mutex programs_lock;
     gf_vulkan_program programs[GF_VULKAN_PROGRAM_COUNT]; /* made when first needed */

@@ -124,6 +124,7 @@ ferry_status gf_vulkan_inspect(const gf_vulkan_driver *vk, VkPhysicalDevice phys
                                        .pNext = &limits};
     vk->GetPhysicalDeviceProperties2(physical, &all);
     traits->import_alignment = import.minImportedHostPointerAlignment;
+    traits->most_allocations = all.properties.limits.maxMemoryAllocationCount;
     traits->atom = all.properties.limits.nonCoherentAtomSize;
 
     VkPhysicalDeviceType type = all.properties.deviceType;

@@ -2,8 +2,6 @@
 #include "backends/vulkan/memory.h"
 #include "os/mappings.h"
 
-#define SMALLEST_PAGE (4 * GF_KIB)
-
 static ferry_status import(gf_vulkan_device *device, unsigned char *host, size_t size,
                            gf_vulkan_buffer *buffer)
 {
@@ -11,7 +9,7 @@ static ferry_status import(gf_vulkan_device *device, unsigned char *host, size_t
     size_t start = (uintptr_t)host % alignment;
     size_t whole = gf_round_up(start + size, alignment);
     /* Only the rest of a page is sure to be mapped. */
-    if (start >= SMALLEST_PAGE || whole - start - size >= SMALLEST_PAGE)
+    if (start >= gf_page_size() || whole - start - size >= gf_page_size())
         return gf_fail(FERRY_ERROR_UNSUPPORTED,
                        "the device imports only multiples of %zu bytes; align the address and the "
                        "size to that",

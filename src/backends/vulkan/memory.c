@@ -54,10 +54,24 @@ ferry_status gf_vulkan_allocate(gf_vulkan_device *device, VkMemoryRequirements n
     }
     GF_TRY(choose_type(device, &needs, placement, &info.memoryTypeIndex));
     VkDeviceMemory allocated = VK_NULL_HANDLE;
-    GF_TRY(GF_VK(device, AllocateMemory, &info, NULL, &allocated));
+    /* A driver need not survive more. */
+    ferry_status status =
+        ++device->allocations <= device->traits.most_allocations
+            ? GF_VK(device, AllocateMemory, &info, NULL, &allocated)
+            : gf_fail(FERRY_ERROR_NO_MEMORY,
+                      "the device allows %u allocations, and each buffer, image and pin takes one",
+                      device->traits.most_allocations);
+    device->allocations -= status != FERRY_OK;
+    GF_TRY(status);
     *memory = allocated;
     *properties = device->traits.memory.memoryTypes[info.memoryTypeIndex].propertyFlags;
     return FERRY_OK;
+}
+
+void gf_vulkan_free(gf_vulkan_device *device, VkDeviceMemory memory)
+{
+    device->vk.FreeMemory(device->native.device, memory, NULL);
+    device->allocations -= memory != VK_NULL_HANDLE;
 }
 
 static ferry_status fit_import(const gf_vulkan_placement *placement, VkMemoryRequirements *needs)
@@ -119,7 +133,7 @@ ferry_status gf_vulkan_buffer_create(gf_vulkan_device *device, size_t size,
 void gf_vulkan_buffer_destroy(gf_vulkan_device *device, gf_vulkan_buffer *buffer)
 {
     device->vk.DestroyBuffer(device->native.device, buffer->handle, NULL);
-    device->vk.FreeMemory(device->native.device, buffer->memory, NULL);
+    gf_vulkan_free(device, buffer->memory);
     *buffer = (gf_vulkan_buffer){0};
 }
 

@@ -31,6 +31,7 @@ typedef struct gf_vulkan_placement {
 ferry_status gf_vulkan_allocate(gf_vulkan_device *device, VkMemoryRequirements needs,
                                 const gf_vulkan_placement *placement, VkDeviceMemory *memory,
                                 VkMemoryPropertyFlags *properties);
+void gf_vulkan_free(gf_vulkan_device *device, VkDeviceMemory memory);
 ferry_status gf_vulkan_buffer_create(gf_vulkan_device *device, size_t size,
                                      const gf_vulkan_placement *placement,
                                      gf_vulkan_buffer *buffer);

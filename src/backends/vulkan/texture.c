@@ -142,7 +142,7 @@ void gf_vulkan_texture_destroy(gf_device *base, gf_texture *texture)
         device->vk.DestroyImageView(device->native.device, doomed->view, NULL);
         if (doomed->memory) {
             device->vk.DestroyImage(device->native.device, doomed->handle, NULL);
-            device->vk.FreeMemory(device->native.device, doomed->memory, NULL);
+            gf_vulkan_free(device, doomed->memory);
         }
         gf_vulkan_buffer_destroy(device, &doomed->rows);
         free(doomed);

@@ -3,7 +3,6 @@
 #define GF_POSIX_SYSTEM_H
 
 #include <pthread.h>
-#include <stdbool.h>
 
 typedef pthread_t gf_thread;
 typedef pthread_mutex_t gf_native_mutex;
@@ -12,8 +11,6 @@ typedef pthread_mutex_t gf_native_mutex;
 typedef int gf_waitable;
 
 #define GF_PRINTF_STYLE printf
-
-bool gf_library_is_loaded(const char *name);
 
 #define GF_CUDA_LIBRARY "libcuda.so.1"
 #define GF_OPENCL_LIBRARY "libOpenCL.so.1"

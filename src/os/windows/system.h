@@ -16,8 +16,6 @@ typedef void *gf_waitable;
 
 #define GF_PRINTF_STYLE __MINGW_PRINTF_FORMAT
 
-bool gf_library_is_loaded(const char *name);
-
 #define GF_CUDA_LIBRARY "nvcuda.dll"
 #define GF_OPENCL_LIBRARY "OpenCL.dll"
 #define GF_VULKAN_LIBRARY "vulkan-1.dll"
