@@ -2,18 +2,16 @@
 
 # ROCm 5 is Debian's, and ROCm 6 conda-forge's. HIP_6 may name another libamdhip64.so.6.
 stage_amd() {
-    need libamdhip64-5 libamdhip64-dev libamd-comgr2 libhsa-runtime-dev
-    local runtime=${HIP_6:-$PWD/build-amd/lib/libamdhip64.so.6} status=0
-    if [[ ! -e $runtime ]]; then
-        if [[ -n ${HIP_6:-} ]] || ! command -v micromamba >/dev/null; then
-            echo "ROCm 6 is missing. Install micromamba, or set HIP_6 to a libamdhip64.so.6." >&2
-            return 1
-        fi
-        micromamba create -q -y -p "$PWD/build-amd" -c conda-forge hip-runtime-amd=6.3
+    need libamdhip64-5 libamd-comgr2
+    local runtime=${HIP_6:-} status=0
+    if [[ -z $runtime ]] && command -v micromamba >/dev/null; then
+        runtime=$PWD/build-amd/lib/libamdhip64.so.6
+        [[ -e $runtime ]] || micromamba create -q -y -p "$PWD/build-amd" -c conda-forge hip-runtime-amd=6.3
     fi
-    configure build -DGPUFERRY_TESTS=ON -DGPUFERRY_WERROR=ON -DGPUFERRY_HIP_6="$runtime"
+    [[ -n $runtime ]] || echo "Skipping ROCm 6: install micromamba, or set HIP_6 to a libamdhip64.so.6." >&2
+    configure build -DGPUFERRY_TESTS=ON -DGPUFERRY_WERROR=ON -DGPUFERRY_AMD_TESTS=ON -DGPUFERRY_HIP_6="$runtime"
     cmake --build build -j "$(nproc)" &&
         ctest --test-dir build -j "$(nproc)" --output-on-failure --no-tests=error -L amd || status=$?
-    configure build -DGPUFERRY_HIP_6= # or the plain stage would run them too
+    configure build -DGPUFERRY_AMD_TESTS=OFF # or the plain stage would run them too
     return $status
 }

@@ -4,8 +4,8 @@
  *
  * - Two streams at a time can have staged inline transfers in flight. On any further stream, a
  *   transfer of pageable memory is HIP's own, and blocks as hipMemcpyAsync() does.
- * - Streams share a few hardware queues for each priority. gpuferry copies at the greatest, so a
- *   stream of yours at that priority can hold its copies up.
+ * - Streams share a few hardware queues for each priority. gpuferry copies at the greatest, and
+ *   runs launches and pipelines at the least. A stream of yours at either can hold those up.
  * - Before ROCm 7 every HIP call overwrites hipGetLastError(), and so do gpuferry's.
  * - hipDeviceReset() frees pinned memory, staging included. Before it, wait for every ticket, and
  *   undo pins, shares and rings.

@@ -5,10 +5,16 @@
 #include "support/fixture.h"
 
 #include <gpuferry/hip.h>
+#include <gpuferry/tasks.h>
 
 #include <pthread.h>
 
-TEST(copies_pass_streams_that_hold_every_ordinary_hardware_queue)
+static int increment(void *stream, void *word)
+{
+    return app->increment(stream, word, word, 1);
+}
+
+TEST(copies_and_launches_pass_streams_that_hold_every_ordinary_hardware_queue)
 {
     const unsigned char *source = new_random_host(4 * MIB, 1);
     unsigned char *back = new_pageable(4 * MIB);
@@ -19,6 +25,10 @@ TEST(copies_pass_streams_that_hold_every_ordinary_hardware_queue)
     upload(buffer, 0, source, 4 * MIB, OPTIONS(.queue = queue));
     assert_lands(download(back, buffer, 0, 4 * MIB, OPTIONS(.queue = queue)));
     assert_same(back, source, 4 * MIB);
+    ferry_ticket launched = 0;
+    assert_ok(ferry_launch(context, increment, ferry_hip_buffer_handle(buffer),
+                           OPTIONS(.queue = queue), &launched));
+    assert_lands(launched);
 }
 
 TEST(a_registration_of_the_applications_is_neither_doubled_nor_undone)

@@ -4,15 +4,15 @@ foreach(suite conformance cuda hip rings shares)
 endforeach()
 add_runs(conformance hip-gpu hip gpu direct auto+following)
 
-# `scripts/test amd` sets this, to run AMD's runtimes over a stand-in for HSA.
+# `scripts/test amd` sets these.
+option(GPUFERRY_AMD_TESTS "Run AMD's HIP runtimes over a stand-in for HSA" OFF)
 set(GPUFERRY_HIP_6 "" CACHE FILEPATH "A libamdhip64.so.6, to test beside the system's ROCm 5")
-if(NOT GPUFERRY_HIP_6)
+if(NOT GPUFERRY_AMD_TESTS)
   return()
 endif()
 
 add_library(hsa_standin SHARED standin/cuda/host_posix.c)
 add_sources(hsa_standin standin/hsa/*.c)
-target_compile_options(hsa_standin PRIVATE -Wno-unused-parameter)
 target_link_libraries(hsa_standin PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(hsa_standin PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/standin/hsa/exports.map)
@@ -21,13 +21,17 @@ set_target_properties(hsa_standin PROPERTIES
 
 # gpuferry finds ROCm 5 by its name, and ROCm 6 because it is loaded, as a framework's would be.
 function(add_amd_check name major settings)
+  if(major EQUAL 6 AND NOT GPUFERRY_HIP_6)
+    return()
+  endif()
   add_check(amd.${major}.${name} amd ${ARGN})
   set(preloaded $<TARGET_FILE:hsa_standin>)
   if(major EQUAL 6)
     string(APPEND preloaded ":${GPUFERRY_HIP_6}")
   endif()
   set_property(TEST amd.${major}.${name} APPEND PROPERTY ENVIRONMENT
-    LD_PRELOAD=${preloaded} HIP_MAJOR=${major} HSA_STANDIN=${settings}
+    LD_PRELOAD=${preloaded} HIP_MAJOR=${major} HSA_STANDIN=${settings} GPUFERRY=$<TARGET_FILE:gpuferry_cli>
+    PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/cli
     ROC_AQL_QUEUE_SIZE=4096 HSA_KERNARG_POOL_SIZE=262144) # so that a stream is quick to make
   if(major EQUAL 5) # where a call blocks once a stream has 32 copies waiting
     set_property(TEST amd.${major}.${name} APPEND PROPERTY ENVIRONMENT ROC_SIGNAL_POOL_SIZE=1024)
@@ -40,11 +44,8 @@ foreach(suite conformance cuda hip rings shares)
 endforeach()
 add_amd_check(faults 5 "" faults_suite hip auto)
 add_amd_check(faults 6 same-address faults_suite hip auto)
-add_amd_check(apu 6 apu,same-address cuda_suite hip auto)
-set_property(TEST amd.6.apu APPEND PROPERTY ENVIRONMENT TEST_FILTER=machine_*)
+add_amd_check(apu 6 apu,same-address env TEST_FILTER=machine_* $<TARGET_FILE:cuda_suite> hip auto)
 add_amd_check(command 6 apu python3 -B ${CMAKE_CURRENT_LIST_DIR}/test_command.py)
-set_property(TEST amd.6.command APPEND PROPERTY ENVIRONMENT GPUFERRY=$<TARGET_FILE:gpuferry_cli>
-             PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/cli)
 
-add_check(amd.declarations amd ${CMAKE_C_COMPILER} -std=c11 -fsyntax-only -D__HIP_PLATFORM_AMD__
+add_check(amd.declarations amd ${CMAKE_C_COMPILER} -std=c11 -fsyntax-only
           -I${PROJECT_SOURCE_DIR}/drivers ${CMAKE_CURRENT_LIST_DIR}/headers/declarations.c)

@@ -76,6 +76,11 @@ static CUresult wait_value(CUstream stream, CUdeviceptr address, uint32_t value,
                                      UINT32_MAX);
 }
 
+static CUresult create_stream(CUstream *stream, unsigned flags)
+{
+    return gf_hip.StreamCreateWithPriority((hipStream_t *)stream, flags, 0);
+}
+
 static void load_application_calls(void)
 {
 #define TAKE(name, suffix, parameters) cu.name = gf_amd.name;
@@ -87,6 +92,7 @@ static void load_application_calls(void)
     FIND(GraphDestroy, "hipGraphDestroy");
     FIND(CtxSynchronize, "hipDeviceSynchronize");
     FIND(DevicePrimaryCtxReset, "hipDeviceReset");
+    cu.StreamCreate = create_stream;
     cu.StreamWaitValue32 = wait_value;
 }
 

@@ -59,6 +59,9 @@ static ferry_status register_pages(gf_device *device, const gf_pinned *pinned, C
  * the device's NUMA node, and leaves them mapped when the application resets the context. */
 static ferry_status pin(gf_device *device, gf_pinned *pinned, CUresult *registering)
 {
+    if (gf_pinned_is_in_place(pinned) && gf_cuda(device)->cannot_register)
+        return gf_fail(FERRY_ERROR_UNSUPPORTED,
+                       "this device pins only what ferry_host_alloc() gives");
     if (gf_pinned_is_in_place(pinned))
         return register_pages(device, pinned, registering);
     if (allocates_pinned(device)) {

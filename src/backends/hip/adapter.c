@@ -278,27 +278,30 @@ static CUresult launch(CUfunction kernel, unsigned x, unsigned y, unsigned z, un
 
 /* ---- Streams and events ---- */
 
-static CUresult create_with_priority(CUstream *stream, unsigned flags, int priority)
+/* Streams of one priority share four hardware queues, where one that waits holds up the others. So
+ * gpuferry's keep clear of the application's, and those for copies of those for kernels. */
+static CUresult own_stream_create(CUstream *stream, bool is_lane)
 {
+    int least = 0;
+    int greatest = 0;
     hipStream_t created = NULL;
-    CUresult result = HIP(StreamCreateWithPriority, &created, flags, priority);
+    CUresult result = HIP(DeviceGetStreamPriorityRange, &least, &greatest);
+    if (result == CUDA_SUCCESS)
+        result = HIP(StreamCreateWithPriority, &created, hipStreamNonBlocking,
+                     is_lane ? greatest : least);
     *stream = (CUstream)created;
     return result;
 }
 
 static CUresult stream_create(CUstream *stream, unsigned flags)
 {
-    return create_with_priority(stream, flags, 0);
+    (void)flags;
+    return own_stream_create(stream, false);
 }
 
-/* Streams of one priority share four hardware queues, where one that waits holds up the others. */
 static CUresult lane_create(CUstream *stream)
 {
-    int least = 0;
-    int greatest = 0;
-    CUresult result = HIP(DeviceGetStreamPriorityRange, &least, &greatest);
-    return result == CUDA_SUCCESS ? create_with_priority(stream, hipStreamNonBlocking, greatest)
-                                  : result;
+    return own_stream_create(stream, true);
 }
 
 static CUresult stream_destroy(CUstream stream)

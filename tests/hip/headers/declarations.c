@@ -1,4 +1,5 @@
 /* Compiles only if our declarations of HIP's API agree with AMD's headers. */
+#define __HIP_PLATFORM_AMD__ /* NOLINT(bugprone-reserved-identifier) */
 #include <hip/hip_runtime_api.h>
 #include <hip/hip_version.h>
 

@@ -127,6 +127,7 @@ hsa_status_t hsa_amd_memory_pool_allocate(hsa_amd_memory_pool_t memory_pool, siz
                                         : MAP_FAILED;
     if (pages == MAP_FAILED)
         return HSA_STATUS_ERROR_OUT_OF_RESOURCES;
+    madvise(pages, size, MADV_HUGEPAGE);
     remember((range){
         .start = pages, .size = size, .agent = pool->agent, .type = HSA_EXT_POINTER_TYPE_HSA});
     *ptr = pages;

@@ -16,6 +16,8 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
 #define OK HSA_STATUS_SUCCESS
 #define ANSWER(type, ...) (memcpy(value, &(type){__VA_ARGS__}, sizeof(type)), OK)
 
