@@ -2,7 +2,7 @@
 
 # ROCm 5 is Debian's, and ROCm 6 conda-forge's. HIP_6 may name another libamdhip64.so.6.
 stage_amd() {
-    need libamdhip64-5 libamd-comgr2
+    need libamdhip64-5 libamdhip64-dev libamd-comgr2 libhsa-runtime-dev
     local runtime=${HIP_6:-} status=0
     if [[ -z $runtime ]] && command -v micromamba >/dev/null; then
         runtime=$PWD/build-amd/lib/libamdhip64.so.6
