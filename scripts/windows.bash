@@ -74,3 +74,36 @@ under_wine() {
         xvfb-run -a bash -c 'mkdir -p "$WINEPREFIX" && wineserver -p && trap "wineserver -k" EXIT &&
             wine wineboot &>"$WINEPREFIX.log" && { wine notepad &>/dev/null & "$@"; }' bash "$@"
 }
+
+# Debian 12 has no DXVK. Debian 13's is DLLs for Windows, and so needs nothing else of that release.
+need_dxvk() (
+    mkdir -p build-windows/dxvk/apt/lists/partial
+    cd build-windows/dxvk || exit
+    [[ ! -e d3d11.dll ]] || exit 0
+    # shellcheck disable=SC2016 # apt's own syntax
+    echo "deb $(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1) trixie main" >apt/sources.list
+    local apt=(apt-get -qq -o Dir::Etc::SourceList="$PWD/apt/sources.list" -o Dir::Etc::SourceParts=/dev/null
+        -o Dir::State::Lists="$PWD/apt/lists" -o Dir::Cache="$PWD/apt" -o APT::Sandbox::User="$(id -un)") name
+    "${apt[@]}" update
+    "${apt[@]}" download dxvk-wine64
+    dpkg-deb -x dxvk-wine64_*.deb unpacked
+    for name in d3d9 d3d10core dxgi d3d11; do
+        cp "$(find unpacked -name "$name.dll*" | head -n 1)" $name.dll
+    done
+)
+
+# Direct3D 9 to 11 on a second implementation. A program takes the DLLs that are beside it.
+stage_dxvk() {
+    configure_windows build-windows -DGPUFERRY_WERROR=ON -DCMAKE_C_FLAGS=-D_X86INTRIN_H_INCLUDED
+    cmake --build build-windows -j "$(nproc)"
+    need_dxvk
+    local folder status=0
+    for folder in build-windows/tests{,/standin}; do
+        cp build-windows/dxvk/*.dll "$folder"
+    done
+    under_wine env WINEDLLOVERRIDES="mscoree,mshtml,winedbg.exe=;d3d9,d3d10core,d3d11,dxgi=n" \
+        ON_DXVK=1 DXVK_LOG_LEVEL=none ctest --test-dir build-windows -j "$(nproc)" --output-on-failure \
+        --no-tests=error -R '^(conformance|d3d)\.d3d(9|10|11)|^d3d(9|11)\.' || status=$?
+    rm build-windows/tests{,/standin}/{d3d9,d3d10core,d3d11,dxgi}.dll
+    return $status
+}

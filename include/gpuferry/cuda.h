@@ -46,7 +46,8 @@ ferry_status ferry_cuda_attach(struct CUctx_st *cuda_context, struct CUstream_st
  * work enqueued there so far, and work that you enqueue later does not wait for it. The stream must
  * live while transfers are submitted. Following a busy stream records an event there, which like
  * any call blocks while about 1,000 commands are waiting on that stream. A context's third inline
- * queue loads a kernel, which like any first launch waits for those that are running. */
+ * queue, or before driver 515 its first, loads a kernel, which like any first launch waits for
+ * those that are running. */
 ferry_status ferry_cuda_queue_create(ferry_context *context, struct CUstream_st *stream,
                                      const ferry_queue_options *options, ferry_queue **queue);
 
