@@ -88,7 +88,7 @@ need_dxvk() (
     "${apt[@]}" download dxvk-wine64
     dpkg-deb -x dxvk-wine64_*.deb unpacked
     for name in d3d9 d3d10core dxgi d3d11; do
-        cp "$(find unpacked -name "$name.dll*" | head -n 1)" $name.dll
+        cp unpacked/usr/lib/dxvk/wine64/$name.dll.so $name.dll
     done
 )
 
@@ -98,12 +98,12 @@ stage_dxvk() {
     cmake --build build-windows -j "$(nproc)"
     need_dxvk
     local folder status=0
-    for folder in build-windows/tests{,/standin}; do
+    for folder in build-windows{,/tests/standin}; do
         cp build-windows/dxvk/*.dll "$folder"
     done
     under_wine env WINEDLLOVERRIDES="mscoree,mshtml,winedbg.exe=;d3d9,d3d10core,d3d11,dxgi=n" \
         ON_DXVK=1 DXVK_LOG_LEVEL=none ctest --test-dir build-windows -j "$(nproc)" --output-on-failure \
         --no-tests=error -R '^(conformance|d3d)\.d3d(9|10|11)|^d3d(9|11)\.' || status=$?
-    rm build-windows/tests{,/standin}/{d3d9,d3d10core,d3d11,dxgi}.dll
+    rm build-windows{,/tests/standin}/{d3d9,d3d10core,d3d11,dxgi}.dll
     return $status
 }

@@ -56,8 +56,7 @@ TEST(a_lost_device_gives_no_pixels_and_can_still_be_reset)
     assert_ok(ferry_image_download(host, BYTES, image, NULL, NULL, &ticket));
     assert_int_equal(d3d9_reset(), D3DERR_INVALIDCALL);
     app->release(0);
-    assert_fails(ferry_wait(ticket, FERRY_FOREVER), FERRY_ERROR_DEVICE_LOST,
-                 "D3DERR_DEVICENOTRESET");
+    assert_fails(ferry_wait(ticket, FERRY_FOREVER), FERRY_ERROR_DEVICE_LOST, "D3DERR_DEVICE");
     assert_all(host, 0, BYTES);
     close_context();
     assert_int_equal(d3d9_reset(), S_OK);

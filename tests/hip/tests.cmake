@@ -33,9 +33,6 @@ function(add_amd_check name major settings)
     LD_PRELOAD=${preloaded} HIP_MAJOR=${major} HSA_STANDIN=${settings} GPUFERRY=$<TARGET_FILE:gpuferry_cli>
     PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/cli
     ROC_AQL_QUEUE_SIZE=4096 HSA_KERNARG_POOL_SIZE=262144) # so that a stream is quick to make
-  if(major EQUAL 5) # where a call blocks once a stream has 32 copies waiting
-    set_property(TEST amd.${major}.${name} APPEND PROPERTY ENVIRONMENT ROC_SIGNAL_POOL_SIZE=1024)
-  endif()
 endfunction()
 
 foreach(suite conformance cuda hip rings shares)

@@ -88,9 +88,14 @@ const char *cuda_rig_start(void)
     CU(CtxPushCurrent, cuda_context);
     /* All that could block behind a held stream is done now: making streams, and loading the
      * kernels that set bytes. */
+    if (cuda_is_hip()) { /* where only the first few have a hardware queue each */
+        CU(MemsetD8Async, (uintptr_t)cuda_alloc(KIB), 0, KIB, NULL);
+        CU(StreamCreate, &side_stream, CU_STREAM_NON_BLOCKING);
+    }
     for (int i = 0; i < RIG_STREAMS; i++)
         CU(StreamCreate, &cuda_streams[i], CU_STREAM_NON_BLOCKING);
-    CU(StreamCreate, &side_stream, CU_STREAM_NON_BLOCKING);
+    if (!cuda_is_hip())
+        CU(StreamCreate, &side_stream, CU_STREAM_NON_BLOCKING);
     CUdeviceptr scratch = (uintptr_t)cuda_alloc(4 * MIB);
     for (size_t size = 1; size < 4 * MIB && !cuda_is_hip(); size = size * 4 + 1)
         CU(MemsetD8Async, scratch + size % 7, 0, size, side_stream);

@@ -124,6 +124,10 @@ static ferry_status ticket_from_event(ferry_context *context, CUevent event, fer
 
 static const char *load(void)
 {
+    /* Tests hold one of the first six streams while they use another, and leave many copies waiting
+     * behind it. The other streams still share hardware queues. */
+    setenv("GPU_MAX_HW_QUEUES", "8", 1);
+    setenv("ROC_SIGNAL_POOL_SIZE", "1024", 1);
     int count = 0;
     if (gf_hip_load() != FERRY_OK || gf_hip.GetDeviceCount(&count) != hipSuccess || count == 0)
         return "there is no AMD GPU, or no HIP runtime";
