@@ -69,7 +69,9 @@ class Manual(unittest.TestCase):
     def test_the_reference_has_every_function(self):
         words = set(re.findall(r"`(\w+)`", (ROOT / "docs/reference.md").read_text()))
         symbols = re.findall(r" T ferry_(\w+)", output_of("nm", "-D", BUILD / "libgpuferry.so"))
-        names = {re.sub(r"^(cuda|hip|opencl|opengl|vulkan|d3d\d+)_", "", symbol) for symbol in symbols}
+        names = {
+            re.sub(r"^(cuda|hip|opencl|opengl|vulkan|d3d\d+)_", "", symbol) for symbol in symbols
+        }
         self.assertIn("upload", names)
         self.assertEqual(names - words, set())
 
