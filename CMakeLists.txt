@@ -53,7 +53,6 @@ function(embed target name file)
 endfunction()
 
 add_subdirectory(src)
-include(src/copy/conversion.cmake)
 add_subdirectory(cli)
 if(NOT WIN32)
   add_subdirectory(preload)

@@ -29,6 +29,7 @@ need_test_tools() {
     need libcmocka-dev g++ groff-base make pkg-config git python3 python3-dev python3-venv qemu-user
     need libopengl-dev libpng-dev libplacebo-dev vulkan-validationlayers glslang-tools
     need libgl-dev libx11-dev libglx-mesa0 xvfb xauth libavcodec-dev libswscale-dev
+    [[ $(uname -m) != x86_64 ]] || need libamdhip64-dev libhsa-runtime-dev
     [[ $(uname -m) == aarch64 ]] || need gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 }
 

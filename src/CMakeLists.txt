@@ -47,6 +47,18 @@ endif()
 embed(gpuferry_objects gf_cuda_ptx backends/cuda/kernels/kernels.ptx)
 embed(gpuferry_objects gf_opencl_source backends/opencl/kernels.cl)
 
+# OpenGL and OpenCL compile the conversion from its text, and CUDA from PTX.
+embed(gpuferry_objects gf_conversion_glsl copy/conversion.glsl)
+embed(gpuferry_objects gf_conversion_math copy/conversion_math.h)
+embed(gpuferry_objects gf_conversion_kernel copy/conversion_kernel.h)
+embed(gpuferry_objects gf_conversion_ptx backends/cuda/kernels/convert.ptx)
+
+# At -O2, which distributions choose, GCC would vectorise none of its loops.
+if(NOT GPUFERRY_SANITIZE)
+  set_source_files_properties(copy/conversion.c
+    PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
+endif()
+
 find_path(GPUFERRY_NVTX_HEADERS nvtx3/nvToolsExt.h PATHS /usr/local/cuda/include)
 if(GPUFERRY_NVTX_HEADERS)
   set_source_files_properties(trace/nvtx.c PROPERTIES COMPILE_DEFINITIONS GF_WITH_NVTX

@@ -121,8 +121,9 @@ enum {
      * blocks while the stream's command queue is full. */
     FERRY_CAPABILITY_STREAMS = 1 << 3,
     /* A stream can wait for the copy workers, so inline transfers of pageable memory are staged and
-     * do not block. Without this, one may take as long in the call as the driver's own, and may
-     * read an upload's source there, after gpuferry's earlier downloads to that memory. */
+     * do not wait for the device. With one CPU, one on an idle stream is copied within its call.
+     * Without this, one may take as long in the call as the driver's own, and may read an upload's
+     * source there, after gpuferry's earlier downloads to that memory. */
     FERRY_CAPABILITY_STAGES_INLINE = 1 << 4,
     /* The device's memory is part of the host's, as on an APU or a Jetson, and `memory_bytes` may
      * be only what the firmware has set aside. */
@@ -176,9 +177,9 @@ typedef struct ferry_open_options {
     const char *device;
     /* GPUFERRY_STAGING: the most memory to pin for staging, 256 KiB at least. Default: 128 MiB. */
     size_t staging_bytes;
-    /* GPUFERRY_THREADS: copy workers, up to 256. The process has one pool, as large as its open
-     * contexts' largest request. Default: from the CPUs that the process may use, shared among
-     * torchrun's LOCAL_WORLD_SIZE ranks. */
+    /* GPUFERRY_THREADS: copy workers, up to 256. Devices on one NUMA node share a pool, as large as
+     * their contexts' largest request. Default: from the job's CPUs, shared among torchrun's
+     * LOCAL_WORLD_SIZE ranks. */
     uint32_t threads;
     /* GPUFERRY_ROUTE: the route to prefer. */
     ferry_route route;
@@ -227,7 +228,7 @@ typedef struct ferry_context_stats {
     uint64_t staging_budget_bytes;
     uint64_t staging_bytes;  /* pinned for staging now */
     uint64_t pinned_bytes;   /* held through ferry_host_alloc() and ferry_pin() */
-    uint64_t threads;        /* copy workers in the process */
+    uint64_t threads;        /* copy workers in its pool */
     uint64_t frame_bytes;    /* pinned for images now */
     uint64_t frames_created; /* ever; it stops growing once frames are reused */
 } ferry_context_stats;

@@ -91,7 +91,7 @@ static ferry_status submit_copy(gf_call *call, ferry_ring *ring, slot_copy *copy
     aperture_copy *own = (aperture_copy *)(op + 1);
     *own = (aperture_copy){gf_span_flat(to->used, 0, size), to->buffer, slot->buffer->memory, done};
     op->transfer = (gf_transfer){.host.size = size,
-                                 .device = {&own->span, 1, size},
+                                 .device = {.items = &own->span, .count = 1, .size = size},
                                  .buffers = &own->to,
                                  .route = FERRY_ROUTE_DIRECT,
                                  .route_reason = "the slot is in device memory",

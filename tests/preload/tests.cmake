@@ -9,13 +9,9 @@ endif()
 
 # The stand-in driver, with the definitions in preload/cuda/driver.c in front of its own.
 add_library(run_standin_objects OBJECT preload/cuda/driver.c)
-set(standin cuda_standin)
-if(TARGET cuda_standin_objects)
-  set(standin cuda_standin_objects)
-endif()
 foreach(age current old)
   add_library(run_standin_${age} SHARED
-              $<TARGET_OBJECTS:run_standin_objects> $<TARGET_OBJECTS:${standin}>)
+              $<TARGET_OBJECTS:run_standin_objects> $<TARGET_OBJECTS:cuda_standin_objects>)
   target_link_libraries(run_standin_${age} PRIVATE Threads::Threads)
   target_link_options(run_standin_${age} PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,muldefs)
   set_target_properties(run_standin_${age} PROPERTIES LINKER_LANGUAGE C

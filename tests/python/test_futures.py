@@ -64,6 +64,7 @@ def test_a_dropped_future_keeps_its_arrays_until_the_end_and_no_longer(held):
 
 def test_ctrl_c_ends_a_wait(held):
     array, _ = held
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     threading.Timer(0.05, os.kill, [os.getpid(), signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         gpuferry.to_host(array)
