@@ -234,10 +234,9 @@ static ferry_status submit(gf_call *call, gf_direction direction, ferry_buffer *
         lay_out(view, DEVICE, &transfer->device);
     }
     lay_out(view, HOST, &transfer->host);
-    ferry_status status = gf_submit_transfer(call, op, ticket);
     if (fragmented)
-        gf_request_kernels(call->context);
-    return status;
+        op->request_kernels = gf_request_kernels;
+    return gf_submit_transfer(call, op, ticket);
 }
 
 static ferry_status submit_view(gf_direction direction, ferry_buffer *buffer, size_t offset,

@@ -34,6 +34,7 @@ typedef struct gf_device {
     bool costly_copies;        /* each copy() takes tens of microseconds, and not a few */
     bool managed_needs_driver; /* the CPU must not touch managed memory while any kernel runs */
     atomic_bool only_pumps;    /* its streams cannot signal(), so inline transfers need the pump */
+    bool reads_pinned_in_turn; /* on a stream with no pump, unless the upload is small */
     bool takes_mixed_stores;   /* uploads are known to gain from GF_STORES_MIXED */
 } gf_device;
 

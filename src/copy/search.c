@@ -7,10 +7,13 @@
 #define WINDOW (64 * GF_MIB)
 
 /* Rates against the best choice's. Fewer workers need only keep up. */
-#define KEEPING_UP 0.99
+#define KEEPING_UP 0.95
 #define WIN 1.04
-
 #define CLEAR_LOSS 0.8 /* which ends a trial half way */
+
+/* Bytes in a nanosecond. From here a trial of other stores or staging costs more than it can win,
+ * even on PCIe 5. */
+#define GOOD_RATE 42.0
 
 #define LONGEST_REST 32U
 
@@ -22,14 +25,17 @@ enum {
     CHANGES
 };
 
-/* False if that would change nothing. */
+/* False if that would change nothing, or nothing that could help. */
 static bool apply_change(const gf_search *search, gf_choice *choice)
 {
     *choice = search->best;
-    if (search->change == FEWER_WORKERS)
-        choice->workers = GF_MAX(choice->workers * 2 / 3, 1);
-    else if (search->change == MORE_WORKERS)
-        choice->workers = GF_MIN(choice->workers * 3 / 2 + 1, search->most_workers);
+    if (search->change == FEWER_WORKERS && search->best_keeps_up)
+        choice->workers -= GF_MAX(choice->workers / 4, choice->workers > 1);
+    else if (search->change == MORE_WORKERS && !search->best_keeps_up)
+        choice->workers = GF_MIN(choice->workers * 4 / 3 + 1, search->most_workers);
+    else if (search->change == FEWER_WORKERS || search->change == MORE_WORKERS ||
+             search->best_rate >= GOOD_RATE)
+        return false;
     else if (search->change == OTHER_STAGING)
         choice->half_staging = !choice->half_staging;
     else
@@ -38,42 +44,54 @@ static bool apply_change(const gf_search *search, gf_choice *choice)
            choice->half_staging != search->best.half_staging;
 }
 
+static bool keeps_up(const gf_search *search)
+{
+    return search->jobs_kept_waiting * 4 <= search->jobs;
+}
+
 gf_choice gf_search_restart(gf_search *search)
 {
-    search->bytes = search->timed_from_bytes = 0;
+    search->bytes = search->timed_from_bytes = search->jobs = search->jobs_kept_waiting = 0;
     return search->best;
 }
 
 static void end_trial(gf_search *search, double rate)
 {
+    bool fewer = search->change == FEWER_WORKERS;
     double gain = rate / search->best_rate;
-    bool won = gain >= (search->change == FEWER_WORKERS ? KEEPING_UP : WIN);
-    if (won && search->has_won_once) { /* one stall of the host can make any trial win */
+    bool won = fewer ? gain >= KEEPING_UP && (keeps_up(search) || gain >= WIN) : gain >= WIN;
+    /* One stall of the host can make any trial seem faster, so it must be that twice. */
+    bool adopts = won && (search->has_won_once || (fewer && keeps_up(search)));
+    search->has_won_once = won && !adopts;
+    if (adopts) {
         search->best = search->current;
-        /* Workers come and go with the host's noise, which says nothing about the other choices. */
-        search->losses = gain >= WIN && search->change != MORE_WORKERS ? 0 : search->losses;
-        search->has_won_once = false;
-    } else if (!(search->has_won_once = won)) {
+        search->best_rate = search->last_rate = rate;
+        search->best_keeps_up = keeps_up(search);
+        search->losses = search->change == MORE_WORKERS || fewer ? search->losses : 0;
+    } else if (!won) {
         search->change = (search->change + 1) % CHANGES;
         search->losses++;
-        unsigned rounds = search->losses / (CHANGES - 1);
+        unsigned rounds =
+            search->best_rate >= GOOD_RATE ? search->losses : search->losses / (CHANGES - 2);
         search->windows_to_rest = rounds ? GF_MIN(4U << GF_MIN(rounds, 4), LONGEST_REST) : 0;
     }
-    search->on_trial = false;
     search->current = gf_search_restart(search);
+    search->on_trial = adopts && fewer && apply_change(search, &search->current);
 }
 
 static void end_window(gf_search *search, double rate)
 {
+    search->best_keeps_up = keeps_up(search);
+    search->best_rate = GF_MAX(rate, search->last_rate);
+    search->last_rate = rate;
     gf_search_restart(search);
-    search->best_rate = rate;
     if (search->windows_to_rest > 0) {
         search->windows_to_rest--;
         return;
     }
-    while (!apply_change(search, &search->current))
+    for (int tries = 0;
+         tries < CHANGES && !(search->on_trial = apply_change(search, &search->current)); tries++)
         search->change = (search->change + 1) % CHANGES;
-    search->on_trial = true;
 }
 
 /* Jobs are posted at the link's rate until staging is full, however slow the workers are. So bytes
@@ -99,6 +117,8 @@ gf_choice gf_search_next(gf_search *search, size_t size, size_t backlog, uint64_
         else if (whole)
             end_window(search, rate);
     }
+    search->jobs += search->bytes >= SETTLING;
+    search->jobs_kept_waiting += search->bytes >= SETTLING && backlog > size / 4;
     search->bytes += size;
     return search->current;
 }

@@ -28,9 +28,13 @@ typedef struct gf_search {
     unsigned change; /* the one that is tried next */
     unsigned losses; /* in a row */
     unsigned windows_to_rest;
-    double best_rate;
+    double best_rate; /* the higher of its last two windows */
+    double last_rate;
+    bool best_keeps_up; /* its workers do, with the link */
 
     size_t bytes; /* in this window */
+    size_t jobs;
+    size_t jobs_kept_waiting; /* behind others */
     size_t timed_from_bytes;
     size_t timed_from_backlog;
     uint64_t timed_from;

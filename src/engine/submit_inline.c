@@ -2,6 +2,7 @@
 #include "engine/scheduler.h"
 #include "object/ticket_table.h"
 #include "transfer/runs.h"
+#include "transfer/tuning.h"
 
 #include <stdlib.h>
 
@@ -59,10 +60,14 @@ static ferry_status submit_enqueued(gf_enqueuing *work, uint64_t stream_id, ferr
 {
     gf_op *op = work->op;
     gf_transfer *transfer = &op->transfer;
+    bool pinned_in_turn =
+        work->streams->pump ||
+        (work->device->reads_pinned_in_turn && transfer->host.size > GF_SMALL_TRANSFER &&
+         gf_spans_flat(&transfer->host) && gf_spans_flat(&transfer->device));
     /* NVIDIA's and Intel's drivers read an upload's source in the call, whatever is ahead of it. */
     bool read_now = transfer->direction == GF_UPLOAD && !work->fed &&
                     !gf_copies_pageable_in_turn(work->device) &&
-                    !(work->streams->pump && transfer->route == FERRY_ROUTE_DIRECT);
+                    !(pinned_in_turn && transfer->route == FERRY_ROUTE_DIRECT);
     if (!work->forwards)
         gf_await_downloads(op, read_now);
     transfer->path = GF_PATH_STREAM;
@@ -78,6 +83,8 @@ static ferry_status submit_enqueued(gf_enqueuing *work, uint64_t stream_id, ferr
         gf_op_discard(op);
         return status;
     }
+    if (work->fed && !(work->has_own_set && has_room))
+        op->request_kernels = gf_request_kernels;
     gf_op_retain(op);
     gf_fence *fence = NULL;
     bool accepted = (status = gf_submit_held(op)) == FERRY_OK;
@@ -87,8 +94,7 @@ static ferry_status submit_enqueued(gf_enqueuing *work, uint64_t stream_id, ferr
     }
     if (work->fed)
         gf_feeder_unlock(op);
-    if (work->fed && !(work->has_own_set && has_room))
-        gf_request_kernels(op->context);
+
     if (accepted && status == FERRY_OK && op->in_stream.fed_by_submitter)
         gf_feeder_help(op);
     gf_op_release(op);

@@ -55,10 +55,9 @@ static ferry_status submit(gf_call *call, gf_op *op, ferry_ticket *ticket)
     bool wants_kernels = transfer->path == GF_PATH_STAGED && !gf_spans_flat(spans) &&
                          (gf_spans_are_fragmented(spans) ||
                           (spans->count == 1 && spans->items->width < GF_NARROW_ROW));
-    status = is_inline ? gf_submit_inline(call, op, ticket) : submit_prefetching(op, ticket);
     if (wants_kernels)
-        gf_request_kernels(context);
-    return status;
+        op->request_kernels = gf_request_kernels;
+    return is_inline ? gf_submit_inline(call, op, ticket) : submit_prefetching(op, ticket);
 }
 
 ferry_status gf_submit_transfer(gf_call *call, gf_op *op, ferry_ticket *ticket)

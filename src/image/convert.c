@@ -57,7 +57,8 @@ bool gf_convert_on_device(gf_call *call, gf_image_transfer *transfer, gf_frame *
     const gf_planes *planes = &transfer->region.planes;
     converting->in_frame = transfer->borrowed ? *planes : gf_planes_aligned(planes);
     if (!suits_device(transfer) || !gf_recipe_place(&converting->recipe, &converting->in_frame) ||
-        !gf_converter_find(call, transfer->region.conversion.flags & FERRY_CONVERT_ON_DEVICE,
+        !gf_converter_find(transfer->op,
+                           transfer->region.conversion.flags & FERRY_CONVERT_ON_DEVICE,
                            &converting->converter))
         return false;
     extras->scratch_bytes = call->device->backend->images->converter_needs(

@@ -64,23 +64,30 @@ static void compile_in_background(gf_task *task)
     gf_leave(context, &scope);
 }
 
-bool gf_converter_find(gf_call *call, bool waits, gf_converter **converter)
+static void request(ferry_context *context)
 {
-    ferry_context *context = call->context;
+    compiled *kernel = ((holder *)gf_part_find(context, &holder_type))->kernel;
+    if (!atomic_exchange(&kernel->requested, true))
+        gf_executor_post(&context->executors.frees, &kernel->task, compile_in_background);
+}
+
+bool gf_converter_find(gf_op *op, bool waits, gf_converter **converter)
+{
+    ferry_context *context = op->context;
     if (!context->backend->images->converter_create ||
         gf_part_open(context, &holder_type) != FERRY_OK)
         return false;
     compiled *kernel = ((holder *)gf_part_find(context, &holder_type))->kernel;
     /* Loading code may wait for the application's kernels on such an API. */
     bool in_background = context->backend->load_kernels;
-    if (!kernel->tried && !atomic_exchange(&kernel->requested, true)) {
-        if (in_background)
-            gf_executor_post(&context->executors.frees, &kernel->task, compile_in_background);
-        else
-            compile(kernel);
-    }
-    if (waits && in_background && !kernel->tried)
+    if (!kernel->tried && in_background && waits) {
+        request(context);
         gf_executor_flush(&context->executors.frees);
+    } else if (!kernel->tried && in_background) {
+        op->request_kernels = request;
+    } else if (!kernel->tried && !atomic_exchange(&kernel->requested, true)) {
+        compile(kernel);
+    }
     if (!kernel->ready)
         return false;
     *converter = kernel->converter;

@@ -83,8 +83,9 @@ ferry_status gf_frames_reserve_snapshot(gf_image_transfer *transfer, size_t byte
 
 /* ---- converter.c: a context's compiled conversion ---- */
 
-/* The first call compiles it, or starts to unless it `waits`. False until that has succeeded. */
-bool gf_converter_find(gf_call *call, bool waits, gf_converter **converter);
+/* The first call compiles it, or unless it `waits` has the operation's end start that. False until
+ * that has succeeded. */
+bool gf_converter_find(gf_op *op, bool waits, gf_converter **converter);
 
 /* ---- convert.c: transfers with a conversion ---- */
 

@@ -398,6 +398,8 @@ static void end_one(gf_op *op, gf_link *ending)
     each_buffer(op, gf_resource_release);
     if (op->hooks && op->hooks->end)
         op->hooks->end(op);
+    if (op->request_kernels)
+        op->request_kernels(context);
     if (op->queue) {
         gf_list_remove(&op->order_link);
         count_on_queue(op, -1);

@@ -142,6 +142,10 @@ struct gf_op {
     ferry_callback callback;
     void *user_data;
     const gf_op_hooks *hooks;
+    /* Optional; runs under the lock at its end. Loading code waits for running kernels, and holds
+     * up other threads' driver calls meanwhile, so it is put off until those ahead of this have
+     * finished. */
+    void (*request_kernels)(ferry_context *context);
     gf_op_traits traits;
     uint64_t submitted_at;             /* for the trace */
     const ferry_extension *extensions; /* of its options; whoever reads them clears this */

@@ -202,7 +202,8 @@ TEST(an_old_failure_expires_and_never_reads_as_success)
 
 TEST(a_hundred_thousand_transfers_can_be_in_flight)
 {
-    size_t count = scaled(100000);
+    /* On such an API each is a round trip, of milliseconds while other processes use the GPU. */
+    size_t count = has_capability(FERRY_CAPABILITY_OWNS_THREAD) ? 6250 : scaled(100000);
     const unsigned char *source = new_random_host(count, 1);
     ferry_buffer *buffer = new_buffer(count);
     ferry_queue *queue = new_queue();

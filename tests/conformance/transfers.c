@@ -72,6 +72,13 @@ TEST(the_smallest_staging_budget_only_slows_a_transfer)
     assert_in_range(current_stats().staging_bytes, 1, 256 * KIB);
 }
 
+/* A stream that cannot wait for the workers gives the driver an upload whenever it seems busy. */
+static ferry_queue *queue_with_fixed_routes(void)
+{
+    bool varies = default_queue_is_inline() && !has_capability(FERRY_CAPABILITY_STAGES_INLINE);
+    return varies ? new_queue() : NULL;
+}
+
 TEST(the_route_is_reported_with_a_reason_and_counted)
 {
     ferry_route unstaged =
@@ -83,8 +90,9 @@ TEST(the_route_is_reported_with_a_reason_and_counted)
                               : FERRY_ROUTE_STAGED;
     ferry_route expected = route ? route : unasked;
     ferry_buffer *buffer = new_buffer(MIB);
-    ferry_ticket ticket = upload(buffer, 0, new_host(MIB), MIB, NULL);
-    assert_lands(download(new_host(MIB), buffer, 0, MIB / 2, NULL));
+    const ferry_copy_options *options = OPTIONS(.queue = queue_with_fixed_routes());
+    ferry_ticket ticket = upload(buffer, 0, new_host(MIB), MIB, options);
+    assert_lands(download(new_host(MIB), buffer, 0, MIB / 2, options));
 
     ferry_ticket_info info = info_of(ticket);
     assert_int_equal(info.status, FERRY_OK);
@@ -107,7 +115,8 @@ TEST(a_transfer_can_override_the_route_of_its_context)
     const unsigned char *source = new_random_host(MIB, 1);
     for (ferry_route asked = FERRY_ROUTE_STAGED; asked <= FERRY_ROUTE_DRIVER; asked++) {
         ferry_buffer *buffer = new_buffer(MIB);
-        ferry_ticket ticket = upload(buffer, 0, source, MIB, OPTIONS(.route = asked));
+        ferry_ticket ticket = upload(buffer, 0, source, MIB,
+                                     OPTIONS(.route = asked, .queue = queue_with_fixed_routes()));
         assert_lands(ticket);
         assert_int_equal(info_of(ticket).route, asked);
         assert_same(contents_of(buffer), source, MIB);

@@ -209,8 +209,9 @@ static void check_depth(const job *work, const unsigned char *row, uint32_t x, u
     float found = 0;
     memcpy(&found, row + 4 * x, sizeof found);
     unsigned bits = format == FERRY_FORMAT_D24 ? 24 : format == FERRY_FORMAT_D32 ? 32 : 16;
-    /* A driver may keep only 24 of 32 bits. */
-    compare(work, found, fixed_at(texel, 0, bits), ldexp(bits == 32 ? 2 : TOLERANCE, -24), 0, x, y);
+    /* A driver may keep only 24 of 32 bits, and NVIDIA's ES reads depth up to a step too high. */
+    bool is_inexact = bits == 32 || (rig_is_hardware && strstr(app->name, "-es"));
+    compare(work, found, fixed_at(texel, 0, bits), ldexp(is_inexact ? 2 : TOLERANCE, -24), 0, x, y);
 }
 
 static void check_video(const job *work, const unsigned char *row, size_t index,

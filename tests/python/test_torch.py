@@ -65,11 +65,11 @@ def test_copy_mixes_libraries_and_tells_autograd():
         loss.backward()
 
 
-def test_tensors_without_plain_memory_are_refused():
+def test_tensors_without_plain_memory_are_refused(queue):
     with pytest.raises(gpuferry.DeviceError, match="meta"):
         gpuferry.to_host(torch.zeros(2, device="meta"))
     with pytest.raises(TypeError, match="sparse"):
-        gpuferry.to_device(torch.eye(2).to_sparse())
+        gpuferry.to_device(torch.eye(2).to_sparse(), queue)
 
 
 def test_a_module_is_left_alone_where_there_are_no_tensors(queue):

@@ -61,9 +61,9 @@ static double settled_rate(host *made_up, size_t size)
 TEST(a_search_keeps_only_the_workers_that_fill_the_link)
 {
     host good = {.core_rate = 14, .interleaved_rate = 10};
-    assert_true(download(&good, 1024 * MIB) > 0.9 * LINK);
+    assert_true(download(&good, 1024 * MIB) > 0.97 * LINK);
     assert_true(settled_rate(&good, 1024 * MIB) > 0.98 * LINK);
-    assert_int_equal(good.search.best.workers, 5);
+    assert_int_equal(good.search.best.workers, 4);
 }
 
 TEST(a_search_escapes_from_workers_that_slow_the_link)

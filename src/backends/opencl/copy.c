@@ -1,8 +1,8 @@
 #include "backends/opencl/device.h"
 
-static ferry_status enqueue_run(cl_command_queue queue, gf_direction direction,
-                                const gf_device_run *run, unsigned char *host, size_t host_pitch,
-                                cl_event *event)
+static ferry_status enqueue_rows(cl_command_queue queue, gf_direction direction,
+                                 const gf_device_run *run, unsigned char *host, size_t host_pitch,
+                                 cl_event *event)
 {
     cl_mem buffer = (cl_mem)run->memory;
     if (run->rows == 1 && direction == GF_UPLOAD)
@@ -19,6 +19,29 @@ static ferry_status enqueue_run(cl_command_queue queue, gf_direction direction,
                      run->pitch, 0, host_pitch, 0, host, 0, NULL, event);
     return GF_CL(EnqueueReadBufferRect, queue, buffer, CL_FALSE, origin, zero, region, run->pitch,
                  0, host_pitch, 0, host, 0, NULL, event);
+}
+
+/* NVIDIA's driver refuses rows whose last pitch would pass the buffer's end, so the last row then
+ * goes by itself. */
+static ferry_status enqueue_run(cl_command_queue queue, gf_direction direction,
+                                const gf_device_run *run, unsigned char *host, size_t host_pitch,
+                                cl_event *event)
+{
+    size_t size = SIZE_MAX;
+    if (run->rows > 1)
+        GF_TRY(GF_CL_INFO(MemObject, (cl_mem)run->memory, CL_MEM_SIZE, &size));
+    if (run->rows == 1 || run->offset + run->rows * run->pitch <= size)
+        return enqueue_rows(queue, direction, run, host, host_pitch, event);
+    gf_device_run part = *run;
+    part.rows--;
+    GF_TRY(enqueue_rows(queue, direction, &part, host, host_pitch, NULL));
+    part.offset += part.rows * part.pitch;
+    host += part.rows * host_pitch;
+    part.rows = 1;
+    ferry_status status = enqueue_rows(queue, direction, &part, host, host_pitch, event);
+    if (status != FERRY_OK) /* the earlier rows must be done with the memory */
+        gf_cl.Finish(queue);
+    return status;
 }
 
 /* The event is that of the last run, which an in-order queue reaches last. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #define AMD_GPU_VENDOR 0x1002
+#define NVIDIA_VENDOR 0x10DE
 
 extern const char gf_opencl_source[];
 
@@ -68,6 +69,7 @@ static ferry_status set_up(gf_opencl_device *device, cl_context context)
     /* AMD's driver makes a DMA of each odd-pitched row, so the first rows need the kernel too. */
     cl_uint vendor = 0;
     GF_TRY(GF_CL_INFO(Device, device->id, CL_DEVICE_VENDOR_ID, &vendor));
+    device->base.reads_pinned_in_turn = vendor == NVIDIA_VENDOR;
     if (vendor == AMD_GPU_VENDOR)
         gf_opencl_load_kernels(&device->base);
     return FERRY_OK;

@@ -99,18 +99,26 @@ static ferry_status copy_frame(gf_device *device, const gf_image_access *access,
                                gf_fence **fence)
 {
     const gf_box *box = &access->box;
-    const size_t origin[] = {box->x, box->y, box->z};
-    const size_t region[] = {box->width, box->height, box->depth};
     size_t row_pitch = frame->row_pitch;
-    size_t slice_pitch = box->depth > 1 ? frame->slice_pitch : 0;
+    /* NVIDIA's driver refuses slices that are not a whole number of rows apart. */
+    size_t slices = frame->slice_pitch % row_pitch == 0 ? box->depth : 1;
+    size_t slice_pitch = slices > 1 ? frame->slice_pitch : 0;
+    const size_t region[] = {box->width, box->height, slices};
     cl_mem image = (cl_mem)access->texture;
     cl_command_queue queue = queue_for(device, access);
     GF_TRY(gf_opencl_order(queue));
-    GF_TRY(access->direction == GF_UPLOAD
-               ? GF_CL(EnqueueWriteImage, queue, image, CL_FALSE, origin, region, row_pitch,
-                       slice_pitch, frame->pinned.host, 0, NULL, NULL)
-               : GF_CL(EnqueueReadImage, queue, image, CL_FALSE, origin, region, row_pitch,
-                       slice_pitch, frame->pinned.host, 0, NULL, NULL));
+    for (size_t z = 0; z < box->depth; z += slices) {
+        const size_t origin[] = {box->x, box->y, box->z + z};
+        unsigned char *host = frame->pinned.host + z * frame->slice_pitch;
+        ferry_status status = access->direction == GF_UPLOAD
+                                  ? GF_CL(EnqueueWriteImage, queue, image, CL_FALSE, origin, region,
+                                          row_pitch, slice_pitch, host, 0, NULL, NULL)
+                                  : GF_CL(EnqueueReadImage, queue, image, CL_FALSE, origin, region,
+                                          row_pitch, slice_pitch, host, 0, NULL, NULL);
+        if (status != FERRY_OK && z > 0) /* the earlier slices must be done with the memory */
+            gf_cl.Finish(queue);
+        GF_TRY(status);
+    }
     return record_or_finish(device, queue, fence);
 }
 

@@ -33,9 +33,21 @@ static GLuint new_framebuffer(gf_gl_edit *edit, const gf_texture *texture)
 
 static bool has_own_levels(const gf_texture *texture)
 {
-    return !texture->owned && texture->target != GL_TEXTURE_RECTANGLE &&
+    return !texture->owned && texture->target != GL_FRAMEBUFFER &&
+           texture->target != GL_TEXTURE_RECTANGLE &&
            texture->target != GL_TEXTURE_2D_MULTISAMPLE &&
            texture->target != GL_TEXTURE_2D_MULTISAMPLE_ARRAY;
+}
+
+/* Leaves such a texture bound. */
+static bool is_base_level(gf_gl_edit *edit, const gf_texture *texture, uint32_t level)
+{
+    GLint base = (GLint)level;
+    if (has_own_levels(texture)) {
+        gf_gl_set(edit, GF_GL_TEXTURE, texture->target, texture->name);
+        edit->gl->GetTexParameteriv(texture->target, GL_TEXTURE_BASE_LEVEL, &base);
+    }
+    return base == (GLint)level;
 }
 
 /* ES resolves only into the very same format, which a window's may not be one of. But it reads a
@@ -59,13 +71,13 @@ static void bind_for_reading(gf_gl_edit *edit, gf_texture *texture, uint32_t lev
         return;
     }
     /* A level can be attached only within a complete chain from the base, which it makes alone. */
-    if (has_own_levels(texture)) {
-        gf_gl_set(edit, GF_GL_TEXTURE, texture->target, texture->name);
+    bool moves_base = !is_base_level(edit, texture, level);
+    if (moves_base) {
         gf_gl_set(edit, GF_GL_BASE_LEVEL, texture->target, level);
-        if (level > 0)
-            gf_gl_set(edit, GF_GL_MAX_LEVEL, texture->target, level);
+        gf_gl_set(edit, GF_GL_MAX_LEVEL, texture->target, level);
     }
-    bool held = texture->holder && texture->held_level == level && texture->held_layer == layer;
+    bool held = !moves_base && texture->holder && texture->held_level == level &&
+                texture->held_layer == layer;
     if (!texture->holder)
         texture->holder = new_framebuffer(edit, texture);
     gf_gl_set(edit, GF_GL_FRAMEBUFFER, GL_READ_FRAMEBUFFER, texture->holder);
@@ -78,7 +90,7 @@ static void bind_for_reading(gf_gl_edit *edit, gf_texture *texture, uint32_t lev
         edit->gl->FramebufferTexture2D(GL_READ_FRAMEBUFFER, attachment_point(texture),
                                        gf_gl_face(texture->target, layer), texture->name,
                                        (GLint)level);
-    texture->held_level = level;
+    texture->held_level = moves_base ? UINT32_MAX : level;
     texture->held_layer = layer;
 }
 
@@ -168,6 +180,12 @@ static bool prefers_framebuffer(const gf_gl *gl, const gf_gl_format *format)
     return format->layout && !has_sub_image(gl) && !reads_inexactly(gl, format);
 }
 
+/* NVIDIA's driver has read zeros after the base level was moved, and only ES has no other way. */
+static bool can_attach(gf_gl_edit *edit, const gf_image_access *access)
+{
+    return edit->gl->is_es || is_base_level(edit, access->texture, access->box.level);
+}
+
 ferry_status gf_gl_plan_reading(gf_gl_edit *edit, const gf_image_access *access)
 {
     gf_gl *gl = edit->gl;
@@ -183,7 +201,8 @@ ferry_status gf_gl_plan_reading(gf_gl_edit *edit, const gf_image_access *access)
         return gf_fail(FERRY_ERROR_UNSUPPORTED,
                        "signed normalised texels lose their sign on the way out of a framebuffer "
                        "or a multisampled texture");
-    if (needs_framebuffer || (!clamps && prefers_framebuffer(gl, format))) {
+    if (needs_framebuffer ||
+        (!clamps && prefers_framebuffer(gl, format) && can_attach(edit, access))) {
         bind_for_reading(edit, texture, access->box.level, access->box.z);
         GF_TRY(gf_gl_check(gl, "attaching the image to a framebuffer"));
         reading.by_framebuffer =
@@ -337,7 +356,7 @@ ferry_status gf_gl_read(gf_gl_edit *edit, const gf_image_access *access, GLuint 
     gf_gl_set_pixel_buffer(edit, GF_DOWNLOAD, buffer);
     if (reading.by_depth_copy)
         return get_depth_copy(edit, access, &reading, buffer);
-    if (!reading.by_framebuffer)
+    if (!reading.by_framebuffer || !can_attach(edit, access))
         return get_image(edit, access, &reading, buffer, 0);
     read_pixels(edit, access, &reading);
     return FERRY_OK;
