@@ -34,6 +34,7 @@ def to_host(x: Any) -> Any:
 
     `x` is an array, a module, or containers and dataclasses of those and other things. Tensors give
     tensors, outside autograd, and other arrays give NumPy's. Host arrays are returned as they are.
+    moderngl's objects are refused: `gpuferry.opengl` reads them.
     """
     result = _small.to_host(x)
     if result is not None:

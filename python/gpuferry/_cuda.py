@@ -71,6 +71,11 @@ def free_bytes(context: int) -> int:
     return free.value
 
 
+def synchronize(context: int) -> None:
+    with _inside(context):
+        _call("cuCtxSynchronize")
+
+
 def create_event(context: int) -> int:
     event = c_void_p()
     with _inside(context):

@@ -124,7 +124,7 @@ def _parse(name: str) -> tuple[str, int | None]:
     return found[1], None if found[2] is None else int(found[2])
 
 
-def _is_queue(device: object) -> bool:
+def is_queue(device: object) -> bool:
     module = sys.modules.get("pyopencl")
     return module is not None and isinstance(device, module.CommandQueue)
 
@@ -133,13 +133,13 @@ def api_and_ordinal(device: object) -> tuple[str, int | None]:
     """From None, a CUDA ordinal, a name, a torch.device or a PyOpenCL queue."""
     if device is None:
         device = os.environ.get("GPUFERRY_DEVICE", "").strip() or _default_api()
-    elif _is_queue(device):
+    elif is_queue(device):
         return "opencl", None
     return _parse(f"cuda:{device}" if isinstance(device, int) else str(device))
 
 
 def named(device: object) -> Device:
-    if _is_queue(device):
+    if is_queue(device):
         return of_opencl_queue(device)
     api, ordinal = api_and_ordinal(device)
     if api == "cuda":

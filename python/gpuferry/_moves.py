@@ -30,6 +30,13 @@ def _padded(size: int) -> int:
     return -(-max(size, 1) // _ALIGNMENT) * _ALIGNMENT
 
 
+def device_bytes(device: Device, size: int) -> View:
+    buffer, handle = _native.create_buffer(device.context, size)
+    if device.is_cuda:
+        return View(buffer, handle, (size,), (1,), BYTE, False, device, _cuda.LEGACY_STREAM)
+    return View(buffer, 0, (size,), (1,), BYTE, False, device, 0, handle)
+
+
 class _Allocator:
     """Blocks of bytes on a device or the host, and arrays in them."""
 
@@ -44,12 +51,6 @@ class _Allocator:
         sizes = (view.nbytes for view in self._views)
         return min(sum(_padded(size) for size in sizes if size <= _LARGEST_IN_SLAB), _SLAB)
 
-    def _buffer(self, device: Device, size: int) -> View:
-        buffer, handle = _native.create_buffer(device.context, size)
-        if device.is_cuda:
-            return View(buffer, handle, (size,), (1,), BYTE, False, device, _cuda.LEGACY_STREAM)
-        return View(buffer, 0, (size,), (1,), BYTE, False, device, 0, handle)
-
     def block(self, size: int, like: View) -> View:
         device = self._device
         for_torch = like.dtype.torch is not None
@@ -60,10 +61,10 @@ class _Allocator:
             return View(tensor, tensor.data_ptr(), (size,), (1,), BYTE, False, device, stream)
         # PyOpenCL's kernels refuse an array with an offset.
         if size > _LARGEST_IN_SLAB or not device.is_cuda:
-            return self._buffer(device, size)
+            return device_bytes(device, size)
         size = _padded(size)
         if self._slab is None or self._slab.shape[0] < size:
-            self._slab = self._buffer(device, max(size, self._slab_size))
+            self._slab = device_bytes(device, max(size, self._slab_size))
         block, self._slab = self._slab, self._slab.as_bytes(size, self._slab.shape[0] - size)
         return block
 

@@ -7,7 +7,7 @@ import queue
 import threading
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,15 @@ from ._devices import Device
 
 _SLICE = 0.05  # seconds in the library between looks at Ctrl-C
 _LINGER = 1.0  # seconds for which the watching thread waits for more
+
+
+def slices(timeout: float | None, failure: str) -> Iterator[float]:
+    """Seconds for waits short enough to answer Ctrl-C. Raises TimeoutError after the last."""
+    deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+    while (left := deadline - time.monotonic()) > _SLICE:
+        yield _SLICE
+    yield left if left > 0 else 0
+    raise TimeoutError(f"{failure} after {timeout} s")
 
 
 class Pending:
@@ -94,7 +103,8 @@ _watching = threading.Lock()
 host_writes: dict[Pending, NDArray[np.uint64]] = {}
 
 
-def _has_ended(pending: Pending, timeout: float) -> bool:
+def has_ended(pending: Pending, timeout: float) -> bool:
+    """Waits, and keeps the failure of a dropped transfer for the next call."""
     if not pending.wait(timeout):
         return False
     if pending.dropped and pending.error and not pending.reported:
@@ -114,10 +124,10 @@ def _watch() -> None:
             if _to_watch.empty() or not _watching.acquire(blocking=False):
                 return
             continue
-        if _has_ended(watched[0], _SLICE):
+        if has_ended(watched[0], _SLICE):
             watched.popleft()
         else:
-            watched = deque(pending for pending in watched if not _has_ended(pending, 0))
+            watched = deque(pending for pending in watched if not has_ended(pending, 0))
 
 
 def using(device: Device) -> list[Pending]:
@@ -151,6 +161,6 @@ os.register_at_fork(after_in_child=_forget_all)
 @atexit.register
 def _land_all() -> None:
     for pending in list(_unfinished):
-        _has_ended(pending, math.inf)
+        has_ended(pending, math.inf)
     if _failures:
         raise _native.Error(f"a transfer whose future was dropped failed: {_failures.pop()}")

@@ -14,6 +14,10 @@ from ._view import View, row_major_strides
 
 _DLPACK_HOSTS = (1, 3)  # ordinary and pinned
 _DLPACK_CUDAS = (2, 13)  # device and managed
+_MODERNGL_CLASSES = (
+    *("Texture", "TextureArray", "TextureCube", "Texture3D"),
+    *("Framebuffer", "Renderbuffer", "Buffer"),
+)
 
 
 def is_pyopencl(value: object) -> bool:
@@ -30,6 +34,13 @@ def is_jax(value: object) -> bool:
     return type(value).__module__.startswith("jax")
 
 
+def moderngl_class(cls: type) -> str | None:
+    """Which of moderngl's classes with device memory it derives from."""
+    module = sys.modules.get("moderngl")
+    names = _MODERNGL_CLASSES if module else ()
+    return next((name for name in names if issubclass(cls, getattr(module, name, ()))), None)
+
+
 def is_on_host(array: Any) -> bool:
     """Without looking at its elements, which may be of a kind that cannot move."""
     if is_tensor(array):
@@ -38,7 +49,9 @@ def is_on_host(array: Any) -> bool:
         return True
     if hasattr(array, "__dlpack_device__"):
         return array.__dlpack_device__()[0] in _DLPACK_HOSTS
-    return not (is_pyopencl(array) or hasattr(array, "__cuda_array_interface__"))
+    if is_pyopencl(array) or moderngl_class(type(array)):
+        return False
+    return not hasattr(array, "__cuda_array_interface__")
 
 
 def has_buffer(value: Any) -> bool:
@@ -168,6 +181,9 @@ def view_of(array: Any, for_writing: bool = False) -> View:
         return _of_cuda_interface(array)
     if has_buffer(array):
         return _of_numpy(np.asarray(memoryview(array)))
+    if name := moderngl_class(type(array)):
+        way = "its own read()" if name == "Buffer" else "a gpuferry.opengl.Reader"
+        raise TypeError(f"a moderngl {name} belongs to its OpenGL context; read it with {way}")
     raise TypeError(f"a {type(array).__name__} is not an array")
 
 

@@ -124,6 +124,12 @@ class View:
         return np.asarray(SimpleNamespace(__array_interface__=interface, owner=self.owner))
 
 
+def foreign_bytes(owner: object, address: int, size: int, read_only: bool = False) -> NDArray[Any]:
+    """An array over memory that lasts as long as `owner`, which it keeps alive."""
+    interface = {"version": 3, "data": (address, read_only), "shape": (size,), "typestr": "u1"}
+    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=owner))
+
+
 def host_scratch(like: View) -> View:
     block = np.empty(like.nbytes, np.uint8)
     return View(block, block.ctypes.data, like.shape, like.packed_strides(), like.dtype)

@@ -1,15 +1,5 @@
 #include "native.h"
 
-/* Calls the library while other Python threads run, and returns from the caller if that fails. */
-#define CALL(call)                                  \
-    do {                                            \
-        PyThreadState *saved = PyEval_SaveThread(); \
-        status = (call);                            \
-        PyEval_RestoreThread(saved);                \
-        if (status < 0)                             \
-            return raise_failure(status);           \
-    } while (0)
-
 static PyObject *error_type;
 static PyObject *device_error_type;
 
@@ -28,6 +18,22 @@ int read_pointer(PyObject *number, void *pointer)
 {
     *(void **)pointer = PyLong_AsVoidPtr(number);
     return !PyErr_Occurred();
+}
+
+PyObject *buffer_handle(ferry_buffer *buffer)
+{
+    void *handle = ferry_cuda_buffer_handle(buffer);
+    return PyLong_FromVoidPtr(handle ? handle : ferry_opencl_buffer_handle(buffer));
+}
+
+bool note_ticket(PyObject *tickets, ferry_ticket ticket)
+{
+    PyObject *number = PyLong_FromUnsignedLongLong(ticket);
+    bool noted = number && PyList_Append(tickets, number) == 0;
+    if (!noted)
+        ferry_wait(ticket, FERRY_FOREVER); /* nobody else could keep its memory alive */
+    Py_XDECREF(number);
+    return noted;
 }
 
 static PyObject *describe(ferry_context *context)
@@ -147,9 +153,7 @@ static PyObject *create_buffer(PyObject *module, PyObject *arguments)
         ferry_buffer_release(buffer);
         return NULL;
     }
-    void *handle = ferry_cuda_buffer_handle(buffer);
-    return Py_BuildValue("NN", capsule,
-                         PyLong_FromVoidPtr(handle ? handle : ferry_opencl_buffer_handle(buffer)));
+    return Py_BuildValue("NN", capsule, buffer_handle(buffer));
 }
 
 static PyObject *hold_stream(PyObject *module, PyObject *arguments)
@@ -239,8 +243,10 @@ PyMODINIT_FUNC PyInit__native(void)
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "gpuferry._native",
                                      .m_size = -1, .m_methods = methods};
     PyObject *module = PyModule_Create(&definition);
-    if (module &&
-        (!add_errors(module) || PyModule_AddStringConstant(module, "version", ferry_version()) < 0))
+    if (module && (!add_errors(module) || PyModule_AddFunctions(module, image_methods) < 0 ||
+                   PyModule_AddFunctions(module, ring_methods) < 0 ||
+                   PyModule_AddFunctions(module, share_methods) < 0 ||
+                   PyModule_AddStringConstant(module, "version", ferry_version()) < 0))
         Py_CLEAR(module);
     return module;
 }

@@ -13,8 +13,28 @@
 /* Raises the exception that suits a failure, with ferry_last_error(), and gives NULL. */
 PyObject *raise_failure(ferry_status status);
 
+/* Calls the library while other Python threads run, and returns from the caller if that fails. */
+#define CALL(call)                                  \
+    do {                                            \
+        PyThreadState *saved = PyEval_SaveThread(); \
+        status = (call);                            \
+        PyEval_RestoreThread(saved);                \
+        if (status < 0)                             \
+            return raise_failure(status);           \
+    } while (0)
+
 /* For "O&". */
 int read_pointer(PyObject *number, void *pointer);
+
+/* A buffer's CUDA address or cl_mem. */
+PyObject *buffer_handle(ferry_buffer *buffer);
+
+/* Adds the ticket to a list, since Ctrl-C could lose a result. If that fails, waits for it. */
+bool note_ticket(PyObject *tickets, ferry_ticket ticket);
+
+extern PyMethodDef image_methods[];
+extern PyMethodDef ring_methods[];
+extern PyMethodDef share_methods[];
 
 PyObject *submit_pieces(PyObject *module, PyObject *arguments);
 PyObject *submit_view(PyObject *module, PyObject *arguments);

@@ -35,12 +35,8 @@ static int read_lane(PyObject *tuple, void *address)
 
 static PyObject *finish(const lane *to, ferry_status status, ferry_ticket ticket)
 {
-    if (ticket) {
-        PyObject *number = PyLong_FromUnsignedLongLong(ticket);
-        if (!number || PyList_Append(to->tickets, number) < 0)
-            ferry_wait(ticket, FERRY_FOREVER); /* nobody else could keep its memory alive */
-        Py_XDECREF(number);
-    }
+    if (ticket)
+        note_ticket(to->tickets, ticket);
     if (PyErr_Occurred())
         return NULL;
     return status == FERRY_OK ? Py_NewRef(Py_None) : raise_failure(status);

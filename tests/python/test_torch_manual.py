@@ -1,12 +1,11 @@
-import runpy
-from pathlib import Path
-
 import pytest
 import torch
+from manual import python_blocks
 
 import gpuferry
 
-BLOCKS = runpy.run_path(Path(__file__).parents[1] / "docs/snippets.py")["blocks"]("python")
+# The other pages' code runs beside the tests of their subjects.
+BLOCKS = [block for page, block in python_blocks() if not page.startswith("python-")]
 
 
 @pytest.mark.filterwarnings("ignore:torch.distributed is")

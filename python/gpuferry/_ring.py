@@ -1,0 +1,183 @@
+"""The consumer's end of a ring."""
+
+import contextlib
+import itertools
+import math
+import numbers
+import os
+import threading
+import weakref
+from collections import deque
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Self
+
+from . import _devices, _native, _pending
+from ._arguments import positive_or_default, unsigned
+from ._array import DeviceArray
+from ._batch import Batch
+from ._moves import device_bytes
+from ._sources import view_of
+from ._view import View, row_major_strides
+
+_FOREVER = (1 << 64) - 1
+
+
+class Slot(NamedTuple):
+    sequence: int
+    position: int  # among the destination's bytes
+    size: int
+    time_ns: int  # of its arrival, as from time.monotonic_ns()
+
+
+class RingStats(NamedTuple):
+    good_slots: int
+    good_bytes: int
+    lost_slots: int
+    producer_stalls: int
+    destination_stalls: int
+    occupancy: int
+    peak_occupancy: int
+    bytes_per_second: float
+
+
+def _nanoseconds(name: str, seconds: float) -> int:
+    if not seconds > 0:
+        raise ValueError(f"{name} is {seconds}, and must be above 0")
+    return math.ceil(seconds * 1e9) if seconds * 1e9 < _FOREVER else _FOREVER
+
+
+def _destroy(ring: int, device: _devices.Device, destination: deque[tuple[int, View]]) -> None:
+    """The device and the arrays have to last until the ring has stopped."""
+    _native.destroy_ring(ring)
+    destination.clear()
+
+
+def _wait(ticket: int, timeout: float | None, failure: str) -> None:
+    for seconds in _pending.slices(timeout, failure):
+        if _native.wait(ticket, seconds):
+            return
+
+
+class Ring:
+    """A stream from a producer, through a few slots of shared memory, into arrays on a device.
+
+    A `Producer` opens it by `path`. It has `slots` slots, which hold `slot_bytes` each. It fails
+    after waiting `timeout` seconds for a slot or for room, or `first_timeout` for the first slot.
+    """
+
+    def __init__(
+        self,
+        device: object = None,
+        *,
+        slot_bytes: int | None = None,
+        slots: int | None = None,
+        window_bytes: int | None = None,
+        timeout: float = 10,
+        first_timeout: float | None = None,
+        lossy: bool = False,
+        path: str | os.PathLike[str] | None = None,
+    ) -> None:
+        options = (
+            positive_or_default("slot_bytes", slot_bytes, 63),
+            positive_or_default("slots", slots),
+            positive_or_default("window_bytes", window_bytes, 63),
+            _nanoseconds("timeout", timeout),
+            0 if first_timeout is None else _nanoseconds("first_timeout", first_timeout),
+            lossy,
+            None if path is None else os.fspath(path),
+        )
+        self._device = _devices.named(device)
+        created = _native.create_ring(self._device.context, *options)
+        self._ring, self.path, self.slot_bytes, self.slots, self._end = created
+        self._lock = threading.Lock()  # keeps `close` out of other calls
+        self._capacity = 0
+        self._destination: deque[tuple[int, View]] = deque()  # each after the position of its end
+        self._destroy = weakref.finalize(
+            self, _destroy, self._ring, self._device, self._destination
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Stops the ring at once. To get the whole stream, call `wait` first."""
+        with self._lock:
+            self._destroy()
+
+    @contextlib.contextmanager
+    def _open(self) -> Iterator[int]:
+        with self._lock:
+            if not self._destroy.alive:
+                raise ValueError("the ring is closed")
+            yield self._ring
+
+    def _check_destination(self, view: View) -> None:
+        if view.device is not self._device:
+            place = view.device.name if view.device else "the host"
+            raise ValueError(
+                f"the array is on {place}, outside the ring's context on {self._device.name}"
+            )
+        if view.read_only:
+            raise ValueError("the array is read-only")
+        packed = view.part(
+            0, view.shape, row_major_strides(view.shape, view.dtype.itemsize), view.dtype
+        )
+        if view.nbytes == 0 or not view.lies_like(packed):
+            raise ValueError("a ring fills arrays that are contiguous and not empty")
+
+    def extend(self, array: Any) -> Any:
+        """Adds a device array to the destination, or a new one of that many bytes, and returns it.
+
+        Slots land end to end, across the arrays. This first waits for the array's stream.
+        """
+        if isinstance(array, numbers.Integral):
+            array = DeviceArray(device_bytes(self._device, unsigned("the size", array, 1, 63)))
+        view = view_of(array, for_writing=True)
+        self._check_destination(view)
+        earlier = Batch()
+        earlier.transfers(view, upload=True).needs_marker = True
+        earlier.run()
+        with self._open() as ring:
+            landed = _native.ring_stats(ring)[1]
+            while self._destination and self._destination[0][0] <= landed:
+                self._destination.popleft()
+            # Kept first, since Ctrl-C may come as soon as the ring has it.
+            self._capacity += view.nbytes
+            self._destination.append((self._capacity, view))
+            try:
+                context = self._device.context
+                _native.extend_ring(ring, context, view.memory, view.address, view.nbytes)
+            except Exception:
+                self._capacity -= self._destination.pop()[1].nbytes
+                raise
+        return array
+
+    def slot(self, sequence: int, timeout: float | None = None) -> Slot | None:
+        """Waits until a slot has landed. None if it was lost, and EOFError if it never comes."""
+        sequence = unsigned("sequence", sequence, bits=63)
+        with self._open() as ring:
+            ticket = _native.slot_ticket(ring, sequence)
+        with contextlib.suppress(_native.Error):  # the description tells the causes apart
+            _wait(ticket, timeout, f"slot {sequence} has not landed")
+        with self._open() as ring:
+            found = _native.describe_slot(ring, sequence)
+        return None if found is None else Slot(sequence, *found)
+
+    def __iter__(self) -> Iterator[Slot]:
+        """Each slot from the first, once it has landed, but for those that were lost."""
+        with contextlib.suppress(EOFError):
+            for sequence in itertools.count():
+                if slot := self.slot(sequence):
+                    yield slot
+
+    def wait(self, timeout: float | None = None) -> int:
+        """Waits for the end of the stream, and gives its good bytes or raises its failure."""
+        _wait(self._end, timeout, "the stream has not ended")
+        return self.stats().good_bytes
+
+    def stats(self) -> RingStats:
+        with self._open() as ring:
+            return RingStats(*_native.ring_stats(ring))

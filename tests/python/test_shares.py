@@ -1,0 +1,119 @@
+"""Host arrays that kernels use in place."""
+
+import gc
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from conftest import hold_cuda, hold_opencl
+from manual import blocks_of
+from numpy.testing import assert_array_equal
+
+import gpuferry
+from gpuferry import Share
+
+POLICIES = pytest.mark.parametrize("require", [None, "mirrored"])
+
+
+def double(array):
+    gpuferry.copy(array, gpuferry.to_host(array) * 2)
+
+
+@POLICIES
+@pytest.mark.parametrize("allocate", [False, True])
+def test_each_side_sees_the_other_after_a_hand_over(require, allocate):
+    if allocate:
+        share = Share.allocate((300, 70), np.float32, require=require)
+    else:
+        share = Share(np.zeros((70, 300), np.float32).T, require=require)
+    assert share.verdict in ([require] if require else ["coherent", "in-place", "mirrored"])
+    assert share.reason
+    assert_array_equal(gpuferry.to_host(share.array), np.zeros((300, 70), np.float32), strict=True)
+    expected = np.arange(21000, dtype=np.float32).reshape(300, 70)
+    share.host[:] = expected
+    share.to_device()
+    double(share.array)
+    share.to_host()
+    assert_array_equal(share.host, expected * 2)
+
+
+def test_only_the_part_is_handed_over():
+    host = np.zeros(100, np.int32)
+    share = Share(host, require="mirrored")
+    host[:] = 1
+    share.to_device(host[10:20])
+    assert list(np.flatnonzero(gpuferry.to_host(share.array))) == list(range(10, 20))
+    share.to_host(host[15:30])
+    assert list(np.flatnonzero(host == 0)) == list(range(20, 30))
+    for part in host[::2], host.copy(), share.array:
+        with pytest.raises(ValueError, match="slice"):
+            share.to_device(part)
+
+
+@POLICIES
+def test_to_host_waits_for_kernels(on_cuda, require):
+    share = Share(np.zeros(100), require=require)
+    with ThreadPoolExecutor(1) as pool, hold_cuda() if on_cuda else hold_opencl(share.array) as go:
+        handing = pool.submit(share.to_host)
+        try:
+            pytest.raises(TimeoutError, handing.result, 0.1)
+        finally:
+            go()
+        handing.result()
+
+
+def test_a_read_only_file_is_shared(tmp_path):
+    np.arange(5000).tofile(tmp_path / "table")
+    share = Share(np.memmap(tmp_path / "table", np.int64, "r"))
+    assert_array_equal(gpuferry.to_host(share.array), np.arange(5000))
+    with pytest.raises(ValueError, match="read-only"):
+        double(share.array)
+
+
+def test_memory_lasts_as_long_as_its_arrays():
+    host = np.arange(100_000)
+    alive = weakref.ref(host)
+    array = Share(host).array
+    del host
+    assert_array_equal(gpuferry.to_host(array), np.arange(100_000))
+    assert alive() is not None
+    del array
+    assert alive() is None
+    host = Share.allocate(1 << 20).host
+    gc.collect()
+    assert not host.any()
+
+
+@POLICIES
+def test_a_pyopencl_kernel_uses_the_array(queue, require):
+    host = np.arange(1000, dtype=np.int32)
+    share = Share(host, queue, require=require)
+    array = share.array.to_pyopencl()
+    array += 5
+    share.to_host()
+    assert_array_equal(host, np.arange(1000) + 5)
+    alive = weakref.ref(host)
+    del host, share
+    assert alive() is not None
+    del array
+    gc.collect()
+    assert alive() is None
+
+
+def test_bad_arguments_are_refused():
+    host = np.zeros(8)
+    for array, cause in (host[::2], "gaps"), (host[::-1], "backwards"), (host[:0], "empty"):
+        with pytest.raises(ValueError, match=cause):
+            Share(array)
+    with pytest.raises(ValueError, match="require"):
+        Share(host, require="fast")
+    pytest.raises(TypeError, Share, gpuferry.to_device(host))
+    pytest.raises(TypeError, Share.allocate, 4, object)
+    pytest.raises(ValueError, Share.allocate, -1)
+
+
+def test_the_manual_runs():
+    names = {"gpuferry": gpuferry, "numpy": np, "run_kernel": double}
+    exec(blocks_of("python-rings.md")[2], names)
+    assert names["table"].sum() == 200
