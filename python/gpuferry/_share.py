@@ -1,6 +1,7 @@
 """Host arrays that kernels use in place."""
 
 import math
+import os
 import weakref
 from typing import Any, Self
 
@@ -27,7 +28,9 @@ def _wait_for_kernels(device: Device, queues: list[Any]) -> None:
         queue.finish()
 
 
-def _destroy(share: int, device: Device, queues: list[Any], memory: object) -> None:
+def _destroy(share: int, device: Device, queues: list[Any], memory: object, pid: int) -> None:
+    if os.getpid() != pid:  # a forked child, where a driver could hang
+        return
     try:
         _wait_for_kernels(device, queues)
         _native.destroy_share(share)
@@ -48,8 +51,8 @@ class _Mapping:
         self.share, self.address, self.handle, self.verdict, self.reason = _native.create_share(
             self.device.context, host.address, host.nbytes, policy, host.read_only
         )
-        ending = weakref.finalize(self, _destroy, self.share, self.device, self.queues, host.owner)
-        ending.atexit = False  # type: ignore[misc]
+        kept = self.share, self.device, self.queues, host.owner, os.getpid()
+        weakref.finalize(self, _destroy, *kept).atexit = False  # type: ignore[misc]
 
 
 class _SharedArray(DeviceArray):

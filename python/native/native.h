@@ -32,6 +32,14 @@ PyObject *buffer_handle(ferry_buffer *buffer);
 /* Adds the ticket to a list, since Ctrl-C could lose a result. If that fails, waits for it. */
 bool note_ticket(PyObject *tickets, ferry_ticket ticket);
 
+/* A buffer that holds the `size` bytes at a CUDA address, and their offset in it. The library wraps
+ * only device memory, so for host memory that is shared in place this lends the share's buffer.
+ * Neither of these two needs the GIL. */
+ferry_status take_cuda_buffer(ferry_context *context, size_t address, size_t size,
+                              ferry_buffer **buffer, size_t *offset);
+/* For the above, and for any other buffer. */
+void give_back_buffer(ferry_buffer *buffer);
+
 extern PyMethodDef image_methods[];
 extern PyMethodDef ring_methods[];
 extern PyMethodDef share_methods[];

@@ -3,6 +3,86 @@
 
 #include <gpuferry/share.h>
 
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define RETRY_MICROSECONDS 1000
+
+typedef struct record {
+    struct record *next;
+    ferry_context *context; /* NULL once it is being destroyed */
+    ferry_share *share;
+    ferry_buffer *buffer;
+    size_t loans; /* of `buffer` */
+} record;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static record *records;
+
+ferry_status take_cuda_buffer(ferry_context *context, size_t address, size_t size,
+                              ferry_buffer **buffer, size_t *offset)
+{
+    ferry_status status = ferry_cuda_buffer_wrap(context, (void *)address, size, buffer);
+    *offset = 0;
+    if (status != FERRY_ERROR_INVALID)
+        return status;
+    pthread_mutex_lock(&lock);
+    for (record *each = records; each && status != FERRY_OK; each = each->next) {
+        size_t start = (size_t)ferry_cuda_buffer_handle(each->buffer);
+        if (each->context == context && address >= start &&
+            address + size <= start + ferry_buffer_size(each->buffer)) {
+            each->loans++;
+            *buffer = each->buffer;
+            *offset = address - start;
+            status = FERRY_OK;
+        }
+    }
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+void give_back_buffer(ferry_buffer *buffer)
+{
+    if (!buffer)
+        return;
+    pthread_mutex_lock(&lock);
+    record *lender = records;
+    while (lender && lender->buffer != buffer)
+        lender = lender->next;
+    if (lender)
+        lender->loans--;
+    pthread_mutex_unlock(&lock);
+    if (!lender)
+        ferry_buffer_release(buffer);
+}
+
+static bool try_unlink(record *ending)
+{
+    pthread_mutex_lock(&lock);
+    ending->context = NULL;
+    bool is_free = ending->loans == 0;
+    record **link = &records;
+    while (*link != ending)
+        link = &(*link)->next;
+    if (is_free)
+        *link = ending->next;
+    pthread_mutex_unlock(&lock);
+    return is_free;
+}
+
+/* A transfer of another share's array may be using this one, if they cover the same memory. */
+static ferry_status destroy(record *ending)
+{
+    while (!try_unlink(ending))
+        usleep(RETRY_MICROSECONDS);
+    ferry_status status = FERRY_OK;
+    while ((status = ferry_share_destroy(ending->share)) == FERRY_ERROR_BUSY)
+        usleep(RETRY_MICROSECONDS);
+    free(ending);
+    return status;
+}
+
 static PyObject *create_share(PyObject *module, PyObject *arguments)
 {
     (void)module;
@@ -23,17 +103,28 @@ static PyObject *create_share(PyObject *module, PyObject *arguments)
                 : ferry_share_allocate(context, size, &options, &share));
     ferry_share_info info = {.struct_size = sizeof info};
     ferry_share_describe(share, &info);
-    PyObject *result =
-        info.window_bytes < size
-            ? PyErr_Format(
-                  PyExc_MemoryError,
-                  "the device takes %zu of these %zu bytes at once; share a slice at a time",
-                  info.window_bytes, size)
-            : Py_BuildValue("NNNss", PyLong_FromVoidPtr(share), PyLong_FromVoidPtr(info.memory),
-                            buffer_handle(info.buffer), ferry_verdict_name(info.verdict),
-                            info.reason);
-    if (!result)
+    if (info.window_bytes < size) {
         ferry_share_destroy(share);
+        return PyErr_Format(
+            PyExc_MemoryError,
+            "the device takes %zu of these %zu bytes at once; share a slice at a time",
+            info.window_bytes, size);
+    }
+    record *made = malloc(sizeof *made);
+    PyObject *result =
+        made ? Py_BuildValue("NNNss", PyLong_FromVoidPtr(made), PyLong_FromVoidPtr(info.memory),
+                             buffer_handle(info.buffer), ferry_verdict_name(info.verdict),
+                             info.reason)
+             : PyErr_NoMemory();
+    if (!made || !result) {
+        ferry_share_destroy(share);
+        free(made);
+        return NULL;
+    }
+    pthread_mutex_lock(&lock);
+    *made = (record){.next = records, .context = context, .share = share, .buffer = info.buffer};
+    records = made;
+    pthread_mutex_unlock(&lock);
     return result;
 }
 
@@ -41,10 +132,10 @@ static PyObject *destroy_share(PyObject *module, PyObject *number)
 {
     (void)module;
     ferry_status status = FERRY_OK;
-    ferry_share *share = NULL;
+    record *share = NULL;
     if (!read_pointer(number, &share))
         return NULL;
-    CALL(ferry_share_destroy(share));
+    CALL(destroy(share));
     Py_RETURN_NONE;
 }
 
@@ -52,7 +143,7 @@ static PyObject *hand_over(PyObject *module, PyObject *arguments)
 {
     (void)module;
     ferry_status status = FERRY_OK;
-    ferry_share *share = NULL;
+    record *share = NULL;
     int to_device = 0;
     size_t offset = 0;
     size_t size = 0;
@@ -66,8 +157,8 @@ static PyObject *hand_over(PyObject *module, PyObject *arguments)
     if (!options.queue)
         return NULL;
     ferry_ticket ticket = 0;
-    CALL((to_device ? ferry_share_to_device : ferry_share_to_host)(share, offset, size, &options,
-                                                                   &ticket));
+    CALL((to_device ? ferry_share_to_device : ferry_share_to_host)(share->share, offset, size,
+                                                                   &options, &ticket));
     return note_ticket(tickets, ticket) ? Py_NewRef(Py_None) : NULL;
 }
 

@@ -49,10 +49,11 @@ static ferry_status wrap(ferry_context *context, void *memory, size_t below, siz
 {
     if (memory)
         return ferry_opencl_buffer_wrap(context, memory, &place->buffer);
-    ferry_status status = ferry_cuda_buffer_wrap(context, (void *)(place->offset - below),
-                                                 below + above, &place->buffer);
+    size_t start = 0;
+    ferry_status status =
+        take_cuda_buffer(context, place->offset - below, below + above, &place->buffer, &start);
     if (status == FERRY_OK)
-        place->offset = below;
+        place->offset = start + below;
     return status;
 }
 
@@ -61,9 +62,10 @@ static bool lies_in_segment(const ferry_piece *piece, size_t start)
     return piece->offset >= start && piece->offset + piece->size <= start + SEGMENT;
 }
 
-/* Wrapping takes a driver call, so neighbours in one cl_mem or one segment share a buffer. */
+/* Wrapping takes a driver call, so neighbours in one cl_mem or one segment share a buffer.
+ * `taken` gets each buffer that is to be given back, and has room for `count`. */
 static ferry_status wrap_pieces(ferry_context *context, void *const *memories, ferry_piece *pieces,
-                                size_t count)
+                                size_t count, ferry_buffer **taken)
 {
     for (size_t first = 0, end = 0; first < count; first = end) {
         void *memory = memories[first];
@@ -74,12 +76,16 @@ static ferry_status wrap_pieces(ferry_context *context, void *const *memories, f
         end += end == first;
         ferry_piece whole = {.offset = start};
         bool shared = end - first > 1 && wrap(context, memory, 0, SEGMENT, &whole) == FERRY_OK;
+        if (shared)
+            *taken++ = whole.buffer;
         for (ferry_piece *piece = pieces + first; piece < pieces + end; piece++) {
             piece->buffer = whole.buffer;
-            piece->offset -= shared ? start : 0;
+            piece->offset -= shared ? start - whole.offset : 0;
             ferry_status status = shared ? FERRY_OK : wrap(context, memory, 0, piece->size, piece);
             if (status != FERRY_OK)
                 return status;
+            if (!shared)
+                *taken++ = piece->buffer;
         }
     }
     return FERRY_OK;
@@ -120,10 +126,11 @@ PyObject *submit_pieces(PyObject *module, PyObject *arguments)
     size_t count = (size_t)PyList_Size(list);
     if (count == 0)
         Py_RETURN_NONE;
-    ferry_piece *pieces = PyMem_Malloc(count * (sizeof *pieces + sizeof(void *)));
+    ferry_piece *pieces = PyMem_Calloc(count, sizeof *pieces + 2 * sizeof(void *));
     if (!pieces)
         return PyErr_NoMemory();
     void **memories = (void **)(pieces + count);
+    ferry_buffer **taken = (ferry_buffer **)(memories + count);
     for (size_t i = 0; i < count; i++) {
         if (!read_piece(PyList_GetItem(list, (Py_ssize_t)i), &memories[i], &pieces[i])) {
             PyMem_Free(pieces);
@@ -133,13 +140,11 @@ PyObject *submit_pieces(PyObject *module, PyObject *arguments)
 
     ferry_ticket ticket = 0;
     PyThreadState *saved = PyEval_SaveThread();
-    ferry_status status = wrap_pieces(to.context, memories, pieces, count);
+    ferry_status status = wrap_pieces(to.context, memories, pieces, count, taken);
     if (status == FERRY_OK)
         status = start_pieces(&to, pieces, count, &ticket);
-    for (size_t i = 0; i < count; i++) {
-        if (i + 1 == count || pieces[i].buffer != pieces[i + 1].buffer)
-            ferry_buffer_release(pieces[i].buffer);
-    }
+    for (size_t i = 0; i < count && taken[i]; i++)
+        give_back_buffer(taken[i]);
     PyEval_RestoreThread(saved);
     PyMem_Free(pieces);
     return finish(&to, status, ticket);
@@ -191,7 +196,7 @@ PyObject *submit_view(PyObject *module, PyObject *arguments)
         status = ferry_upload_view(at.buffer, at.offset, at.host, &view, &to.options, &ticket);
     else if (status == FERRY_OK)
         status = ferry_download_view(at.host, at.buffer, at.offset, &view, &to.options, &ticket);
-    ferry_buffer_release(at.buffer);
+    give_back_buffer(at.buffer);
     PyEval_RestoreThread(saved);
     return finish(&to, status, ticket);
 }
@@ -221,7 +226,7 @@ PyObject *submit_blocks(PyObject *module, PyObject *arguments)
     else if (status == FERRY_OK)
         status =
             ferry_download_blocks(at.host, at.buffer, at.offset, &blocks, &to.options, &ticket);
-    ferry_buffer_release(at.buffer);
+    give_back_buffer(at.buffer);
     PyEval_RestoreThread(saved);
     return finish(&to, status, ticket);
 }

@@ -38,6 +38,35 @@ def test_each_side_sees_the_other_after_a_hand_over(require, allocate):
     assert_array_equal(share.host, expected * 2)
 
 
+class Part:
+    """Another library's view of some of a device array."""
+
+    def __init__(self, array, start, count, step=1):
+        address = array.__cuda_array_interface__["data"][0] + 4 * start
+        self.__cuda_array_interface__ = array.__cuda_array_interface__ | {
+            "data": (address, False),
+            "shape": (count,),
+            "strides": (4 * step,),
+        }
+
+
+def test_views_of_a_cuda_share_can_be_transferred(on_cuda):
+    if not on_cuda:
+        pytest.skip("the default device is not CUDA's")
+    host = np.arange(2 << 20, dtype=np.int32)
+    alive, first, second = weakref.ref(host), Share(host), Share(host)
+    starts = [0, 100, 1 << 20, (1 << 20) + 100, (2 << 20) - 50]
+    parts = [Part(first.array, start, 50) for start in starts]
+    assert_array_equal(gpuferry.to_host(parts), np.add.outer(starts, np.arange(50)))
+    assert list(gpuferry.to_host(Part(first.array, 1000, 3, -7))) == [1000, 993, 986]
+    future = gpuferry.to_host_async(first.array)
+    del second
+    assert_array_equal(future.result(), host)
+    del host, first, future
+    gc.collect()
+    assert alive() is None
+
+
 def test_only_the_part_is_handed_over():
     host = np.zeros(100, np.int32)
     share = Share(host, require="mirrored")
