@@ -58,13 +58,14 @@ with gpuferry.Producer(sys.argv[1]) as producer:
 
 def test_a_forked_child_produces_and_leaves_the_ring_alone():
     program = """
-import os, sys, gpuferry
+import os, gpuferry
 with gpuferry.Ring(slot_bytes=4096) as ring:
     array = ring.extend(3)
     if os.fork() == 0:
         with gpuferry.Producer(ring.path) as producer:
             producer.write(b"abc")
-        sys.exit()
+        ring.close()
+        os._exit(0)
     assert os.wait()[1] == 0 and ring.wait() == 3
 assert gpuferry.to_host(array).tobytes() == b"abc"
 """
