@@ -11,12 +11,13 @@ static const char usage[] = "Usage: gpuferry devices [--json]\n"
 
 static void print_row(const ferry_device_info *info)
 {
+    short_text memory = size_text(info->memory_bytes);
     if (info->status != FERRY_OK)
         printf("%-10s absent: %s\n", info->id, info->reason);
     else
         printf("%-10s %s (%s, %s%s%s%s)\n", info->id, info->name, kind_name(info->kind),
-               size_text(info->memory_bytes).text, *info->pci_address ? ", PCI " : "",
-               info->pci_address,
+               info->memory_bytes ? memory.text : "memory unknown",
+               *info->pci_address ? ", PCI " : "", info->pci_address,
                info->capabilities & FERRY_CAPABILITY_READBACK_BLOCKS ? ", readback blocks" : "");
 }
 

@@ -8,11 +8,14 @@
 #include "support/text.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 static const char usage[] =
     "Usage: gpuferry doctor [--device ID] [--json]\n"
-    "Examines this machine and each GPU, or each device if there is no GPU, and says what to do.\n";
+    "Examines this machine and each GPU, or each device if there is no GPU, and says what to do.\n"
+    "--device or GPUFERRY_DEVICE chooses one device.\n";
 
 #define INDENT 15
 #define COLUMNS 100
@@ -124,10 +127,17 @@ static json *json_host(const host_facts *host)
         (long long)host->numa_nodes, "findings", json_findings(judge_host(host)));
 }
 
+static bool variable_names_a_device(void)
+{
+    const char *variable = getenv("GPUFERRY_DEVICE");
+    char word[8];
+    return variable && sscanf(variable, "%7s", word) == 1 && strcasecmp(word, "auto") != 0;
+}
+
 /* A CPU that poses as a device is of interest only where there is no GPU. */
 static size_t choose_devices(const char *named, ferry_device_info *chosen, size_t room)
 {
-    if (named) {
+    if (named || variable_names_a_device()) {
         session open = session_open(named);
         *chosen = open.info;
         session_close(&open);

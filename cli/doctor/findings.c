@@ -91,10 +91,11 @@ static void judge_link(findings *list, const device_facts *device)
             "GB/s.",
             figure_text(measured).text);
     } else if (device->info.capabilities & FERRY_CAPABILITY_INTEGRATED) {
+        short_text memory = size_text(device->info.memory_bytes);
         add(list, "link", false, "Share memory with it, and copy less.",
             "This device's memory is part of the host's, so a copy only makes a second one. It "
             "copies at %s GB/s, and a share may be larger than its %s.",
-            figure_text(measured).text, size_text(device->info.memory_bytes).text);
+            figure_text(measured).text, device->info.memory_bytes ? memory.text : "own memory");
     } else if (limit == 0) {
         unsigned generation = 1;
         while (generation < 7 && link_speed(generation, 16) < measured)

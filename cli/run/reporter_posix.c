@@ -32,9 +32,12 @@ typedef struct reporter {
     int counts_file;
     int program_pidfd; /* or -1 */
     int program_stat;  /* in /proc */
+    int launch;        /* a pipe that closes at exec() */
     int output;
     bool rewrites; /* the output, while the program runs */
 } reporter;
+
+static int launch_writer = -1;
 
 /* Gives a copy that no standard stream can be mistaken for, or -1. */
 static int set_aside(int file)
@@ -81,7 +84,8 @@ static void close_other_files(const reporter *self)
     for (const struct dirent *entry = NULL; folder && (entry = readdir(folder));) {
         int file = *entry->d_name == '.' ? -1 : (int)strtol(entry->d_name, NULL, 10);
         if (file >= 0 && file != dirfd(folder) && file != self->counts_file &&
-            file != self->program_pidfd && file != self->program_stat && file != self->output)
+            file != self->program_pidfd && file != self->program_stat && file != self->launch &&
+            file != self->output)
             close(file);
     }
     if (folder)
@@ -177,10 +181,12 @@ static _Noreturn void be_reporter(reporter *self, int ready)
     close_other_files(self);
     dup2(self->output, STDOUT_FILENO);
     setvbuf(stdout, text, _IOFBF, sizeof text);
-    if (self->rewrites)
-        write_report(self, false);
     sem_post(&self->counts->report_written); /* this once, to say that the program may start */
 
+    char none = 0;
+    bool has_started = read(self->launch, &none, 1) <= 0 && self->counts->program;
+    if (has_started && self->rewrites && ftruncate(STDOUT_FILENO, 0) == 0)
+        write_report(self, false);
     await_end(self);
     if (self->counts->program)
         write_report(self, true);
@@ -247,7 +253,9 @@ tally *start_reporter(const run_options *options)
     if (self.program_stat < 0)
         die("cannot read /proc, which `gpuferry run` needs");
     int ready[2];
-    if (pipe2(ready, O_CLOEXEC) != 0)
+    int launch[2];
+    if (pipe2(ready, O_CLOEXEC) != 0 || pipe2(launch, O_CLOEXEC) != 0 ||
+        (self.launch = move_aside(launch[0])) < 0 || (launch_writer = move_aside(launch[1])) < 0)
         die("cannot make a pipe: %s", strerror(errno));
     fork_reporter(&self, ready[1]);
     close(ready[1]);
@@ -266,6 +274,7 @@ tally *start_reporter(const run_options *options)
 void cancel_report(tally *counts)
 {
     counts->program = 0;
+    close(launch_writer);
     sem_post(&counts->report_wanted);
     await_reporter(counts);
 }

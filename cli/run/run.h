@@ -16,7 +16,7 @@ typedef struct run_options {
 
 /* ---- reporter_posix.c ---- */
 
-/* Starts the reporter, and sets RUN_VARIABLE. */
+/* Starts the reporter, and sets RUN_VARIABLE. Nothing is written until exec() has succeeded. */
 tally *start_reporter(const run_options *options);
 
 /* For a program that did not start: the reporter writes nothing. */

@@ -88,6 +88,35 @@ static void choose_mode(run_options *options, run_mode mode)
     options->mode = mode;
 }
 
+static bool is_program(const char *path)
+{
+    struct stat about;
+    char start[4] = "";
+    int file =
+        stat(path, &about) == 0 && S_ISREG(about.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (file < 0)
+        return false;
+    bool is_read = read(file, start, sizeof start) > 0;
+    close(file);
+    /* On some file systems every file is executable, an earlier report too. */
+    return is_read && (memcmp(start, "#!", 2) == 0 || ((about.st_mode & 0111) && *start != '{'));
+}
+
+/* What the file holds stays until the program has started. */
+static int open_report(const char *path, bool *is_new)
+{
+    json_require();
+    if (is_program(path))
+        refuse("--report would write over the program \"%s\"; name a file for the report first",
+               path);
+    int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY;
+    int file = open(path, flags | O_EXCL, 0666);
+    *is_new = file >= 0;
+    if (file < 0 && (file = open(path, flags, 0666)) < 0)
+        refuse("--report: cannot write \"%s\": %s", path, strerror(errno));
+    return file;
+}
+
 int run_command(int argc, char **argv)
 {
     static const struct option known[] = {{"report-only", no_argument, NULL, MODE_REPORT_ONLY},
@@ -107,17 +136,16 @@ int run_command(int argc, char **argv)
     }
     if (optind == argc)
         refuse("no program was named; see `gpuferry run --help`");
-    if (report) {
-        json_require();
-        options.report = open(report, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0666);
-        if (options.report < 0)
-            refuse("--report: cannot write \"%s\": %s", report, strerror(errno));
-    }
     preload_hooks();
+    bool report_is_new = false;
+    if (report)
+        options.report = open_report(report, &report_is_new);
     tally *counts = start_reporter(&options);
     execvp(argv[optind], argv + optind);
     int error = errno;
     cancel_report(counts);
+    if (report_is_new)
+        unlink(report);
     fprintf(stderr, "gpuferry: cannot run \"%s\": %s\n", argv[optind], strerror(error));
     return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }

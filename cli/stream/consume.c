@@ -13,7 +13,8 @@
 #define FAILURE_BYTES 320
 #define TURN 200e-6 /* seconds between looks at the ring and the load */
 #define TURNS_PER_PROGRESS 200
-#define BATCH 25e-3 /* of the load's kernels */
+#define LONGEST_FILL 0.1 /* seconds; a slow input or rate makes short slots */
+#define BATCH 25e-3      /* of the load's kernels */
 
 typedef struct arrival {
     uint64_t sequence;
@@ -25,6 +26,7 @@ typedef struct consumer {
     const stream_plan *plan;
     ferry_ring *ring;
     ferry_ring_info info;
+    feed_order order;
     feed_sink sink; /* of a thread, where no process can reach the window */
     pthread_t thread;
     feed_report report;
@@ -86,15 +88,35 @@ double time_load_alone(const kernel_load *busy)
 static void *feed_here(void *argument)
 {
     consumer *state = argument;
-    state->report = feed(&state->plan->order, state->sink);
+    state->report = feed(&state->order, state->sink);
     return NULL;
 }
 
-static void open_ring(consumer *state, const ferry_ring_options *options)
+static uint64_t lengthened(uint64_t timeout_ns, double seconds)
 {
+    return timeout_ns == FERRY_FOREVER ? timeout_ns : timeout_ns + (uint64_t)(seconds * 1e9);
+}
+
+/* Also settles how the producer fills its slots, so that it never seems stalled by its own pace. */
+static void open_ring(consumer *state)
+{
+    ferry_ring_options options = state->plan->ring;
+    feed_order *order = &state->order;
+    *order = state->plan->order;
+    order->whole_pieces = options.slot_bytes > 0;
+    order->longest_fill =
+        MIN(LONGEST_FILL, (double)MIN(options.timeout_ns, options.first_timeout_ns) / 4e9);
+    double least_pause = order->rate > 0 ? (double)MAX(options.slot_bytes, 1) / order->rate : 0;
+    if (least_pause > order->longest_fill) {
+        options.timeout_ns = lengthened(options.timeout_ns, least_pause);
+        options.first_timeout_ns = lengthened(options.first_timeout_ns, least_pause);
+    }
     state->info.struct_size = sizeof state->info;
-    must(ferry_ring_create(state->plan->open->context, options, &state->ring));
+    must(ferry_ring_create(state->plan->open->context, &options, &state->ring));
     must(ferry_ring_describe(state->ring, &state->info));
+    order->piece = order->whole_pieces ? options.slot_bytes : state->info.slot_bytes;
+    if (order->rate > 0 && !order->whole_pieces)
+        order->piece = (size_t)MIN((double)order->piece, MAX(order->rate * order->longest_fill, 1));
 }
 
 static size_t window_bytes(const consumer *state)
@@ -105,7 +127,7 @@ static size_t window_bytes(const consumer *state)
 static void start_producer(consumer *state)
 {
     if (state->plan->has_process) {
-        feed_order order = state->plan->order;
+        feed_order order = state->order;
         snprintf(order.ring_path, sizeof order.ring_path, "%s", state->info.path);
         producer_process_order(&order);
         return;
@@ -139,10 +161,10 @@ double time_producer_alone(const stream_plan *plan)
 {
     stream_plan brief = *plan;
     brief.ring.flags = FERRY_RING_LOSSY;
-    brief.ring.timeout_ns = FERRY_FOREVER;
+    brief.ring.timeout_ns = brief.ring.first_timeout_ns = FERRY_FOREVER;
     consumer state = {.plan = &brief};
-    open_ring(&state, &brief.ring);
-    brief.order.size = MIN(plan->order.size, 32 * window_bytes(&state));
+    open_ring(&state);
+    state.order.size = MIN(plan->order.size, (uint64_t)32 * state.info.slots * state.order.piece);
     start_producer(&state);
     await_producer(&state);
     ferry_ring_destroy(state.ring);
@@ -206,7 +228,7 @@ static void fetch(const consumer *state, const arrival *slot, unsigned char *byt
 
 static void check_arrivals(const consumer *state, bool complete)
 {
-    const feed_order *order = &state->plan->order;
+    const feed_order *order = &state->order;
     unsigned char *bytes = allocate(state->info.slot_bytes, 1);
     uint64_t digest = 0;
     for (size_t i = 0; i < state->arrival_count; i++) {
@@ -215,14 +237,22 @@ static void check_arrivals(const consumer *state, bool complete)
         fetch(state, slot, bytes);
         if (order->input >= 0)
             digest = digest_slot(digest, bytes, slot->size);
-        else if (!pattern_matches(bytes, slot->size,
-                                  order->origin + slot->sequence * state->info.slot_bytes))
+        else if (!pattern_matches(bytes, slot->size, order->origin + slot->sequence * order->piece))
             die("wrong bytes in slot %llu", (unsigned long long)slot->sequence);
     }
     progress_end();
     free(bytes);
     if (complete && digest != state->report.digest)
         die("wrong bytes: the device does not hold what the producer read");
+}
+
+/* Without a timeout, the ring would wait for ever for room that cannot come. */
+static bool is_out_of_room(const consumer *state, const ferry_ring_stats *stats)
+{
+    if (state->plan->ring.timeout_ns != FERRY_FOREVER || stats->destination_stalls == 0)
+        return false;
+    uint64_t room = state->buffer_count * state->buffer_bytes - stats->good_bytes;
+    return state->plan->size_is_known || (state->device_is_full && room < state->order.piece);
 }
 
 static void watch(consumer *state, stream_result *result, char failure[FAILURE_BYTES])
@@ -242,6 +272,12 @@ static void watch(consumer *state, stream_result *result, char failure[FAILURE_B
             resident = resident_bytes(); /* once the window has been touched */
         if (status == FERRY_PENDING && !plan->size_is_known)
             extend_to(state, bytes + 2 * window_bytes(state));
+        if (status == FERRY_PENDING && is_out_of_room(state, &result->stats)) {
+            snprintf(failure, FAILURE_BYTES, "%llu bytes are good, and then %s",
+                     (unsigned long long)bytes,
+                     state->device_is_full ? "the device is full" : "the file has grown");
+            break;
+        }
         if (turn % TURNS_PER_PROGRESS == 0)
             progress_show(plan->size_is_known ? (double)bytes / (double)MAX(plan->order.size, 1)
                                               : -1,
@@ -252,11 +288,21 @@ static void watch(consumer *state, stream_result *result, char failure[FAILURE_B
     result->launch_seconds = finish_metering(&meter);
 }
 
+/* The ring's clock starts at the first slot, and so misses the time in which that was paced. */
+static double paced_rate(const consumer *state, const ferry_ring_stats *stats)
+{
+    if (state->order.rate == 0 || state->arrival_count == 0 || stats->bytes_per_second == 0)
+        return stats->bytes_per_second;
+    double bytes = (double)stats->good_bytes;
+    return bytes /
+           (bytes / stats->bytes_per_second + (double)state->arrivals[0].size / state->order.rate);
+}
+
 stream_result stream_and_check(const stream_plan *plan)
 {
     consumer state = {.plan = plan,
                       .buffer_bytes = MIN(BUFFER_BYTES, plan->open->info.max_buffer_bytes)};
-    open_ring(&state, &plan->ring);
+    open_ring(&state);
     uint64_t expected = plan->size_is_known ? plan->order.size : 2 * window_bytes(&state);
     state.buffer_bytes = MIN(state.buffer_bytes, MAX(expected, (size_t)1 << 20));
     extend_to(&state, expected);
@@ -272,6 +318,7 @@ stream_result stream_and_check(const stream_plan *plan)
     check_arrivals(&state, complete);
     if (!complete)
         die("%s", failure);
+    result.stats.bytes_per_second = paced_rate(&state, &result.stats);
     ferry_ring_destroy(state.ring);
     for (size_t i = 0; i < state.buffer_count; i++)
         ferry_buffer_release(state.buffers[i]);

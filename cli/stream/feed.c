@@ -9,8 +9,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define LONGEST_FILL 0.1 /* seconds; a slow input makes short slots */
-
 uint64_t digest_slot(uint64_t digest, const void *bytes, size_t size)
 {
     for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
@@ -44,12 +42,15 @@ feed_sink producer_sink(ferry_producer *producer)
 }
 
 /* Gives 0 at the end, and after a failure. */
-static size_t read_some(int input, char *bytes, size_t room, feed_report *report)
+static size_t read_piece(const feed_order *order, char *bytes, feed_report *report)
 {
     size_t size = 0;
-    for (double start = wall_clock();
-         size < room && (size == 0 || wall_clock() - start < LONGEST_FILL);) {
-        ssize_t got = read(input, bytes + size, (unsigned)MIN(room - size, 1U << 30));
+    for (double deadline = wall_clock() + order->longest_fill; size < order->piece;) {
+        double left = deadline - wall_clock();
+        if (size > 0 && !order->whole_pieces && (left <= 0 || !await_input(order->input, left)))
+            break;
+        ssize_t got =
+            read(order->input, bytes + size, (unsigned)MIN(order->piece - size, 1U << 30));
         if (got < 0)
             snprintf(report->failure, sizeof report->failure, "cannot read the input: %s",
                      strerror(errno));
@@ -60,31 +61,37 @@ static size_t read_some(int input, char *bytes, size_t room, feed_report *report
     return size;
 }
 
+/* Gives the time from which the next piece is paced. */
+static double pause_until(double due)
+{
+    double early = due - wall_clock();
+    if (early > 0)
+        pause_for(early);
+    return early < -1e-3 ? due - early : due; /* like a card, it does not catch up in a burst */
+}
+
 static ferry_status feed_slots(const feed_order *order, feed_sink sink, feed_report *report)
 {
-    char *bounce = NULL; /* an aperture is too slow to read for the digest */
-    double start = wall_clock();
+    /* An aperture is too slow to read for the digest. */
+    char *bounce = order->input >= 0 ? allocate(order->piece, 1) : NULL;
+    double due = wall_clock();
     ferry_status status = FERRY_OK;
-    while (status == FERRY_OK && (order->input >= 0 || report->bytes < order->size)) {
-        double early =
-            order->rate > 0 ? start + (double)report->bytes / order->rate - wall_clock() : 0;
-        if (early > 0)
-            pause_for(early);
-        else if (early < -1e-3)
-            start -= early; /* like a card, it does not catch up in a burst */
-        void *slot = NULL;
-        size_t size = 0;
-        if ((status = sink.acquire(sink.self, &slot, &size)) != FERRY_OK)
+    while (status == FERRY_OK) {
+        size_t size = bounce ? read_piece(order, bounce, report)
+                             : MIN(order->piece, order->size - report->bytes);
+        if (size == 0)
             break;
-        if (order->input < 0) {
-            size = MIN(size, order->size - report->bytes);
-            pattern_fill(slot, size, order->origin + report->bytes);
-        } else {
-            bounce = bounce ? bounce : allocate(size, 1);
-            if ((size = read_some(order->input, bounce, size, report)) == 0)
-                break;
+        if (order->rate > 0)
+            due = pause_until(due + (double)size / order->rate);
+        void *slot = NULL;
+        size_t room = 0;
+        if ((status = sink.acquire(sink.self, &slot, &room)) != FERRY_OK)
+            break;
+        if (bounce) {
             report->digest = digest_slot(report->digest, bounce, size);
             memcpy(slot, bounce, size);
+        } else {
+            pattern_fill(slot, size, order->origin + report->bytes);
         }
         status = sink.publish(sink.self, size);
         report->bytes += size;

@@ -3,6 +3,7 @@
 #include "support/failure.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -60,6 +61,11 @@ void producer_process_stop(void)
 {
     kill(child, SIGKILL);
     waitpid(child, NULL, 0);
+}
+
+bool await_input(int input, double seconds)
+{
+    return poll(&(struct pollfd){.fd = input, .events = POLLIN}, 1, (int)(seconds * 1e3)) > 0;
 }
 
 size_t resident_bytes(void)

@@ -14,6 +14,7 @@
 #include <sys/stat.h>
 
 #define MIB ((size_t)1 << 20)
+#define TIMEOUT_NS UINT64_C(10000000000)
 #define LOADED_PACE 0.8 /* of the unloaded rate */
 
 static const char usage[] =
@@ -23,14 +24,17 @@ static const char usage[] =
     "  --device ID       such as cuda or vulkan (default: the first GPU)\n"
     "  --window SIZE     for all slots together (default: 128 MiB)\n"
     "  --slots N         from 2 to 1024 (default: 4)\n"
-    "  --slot-size SIZE  that each slot must hold, such as a frame; --window is then a limit\n"
+    "  --slot-size SIZE  put one record of that size, such as a frame, in each slot;\n"
+    "                    --window is then a limit\n"
     "  --aperture        put the window in device memory, on Vulkan; a thread then produces\n"
     "  --directgma LIB   put it in AMD's aperture, on OpenCL; LIB's card_write() then produces\n"
     "  --marker-only     that card writes whole slots and AMD's marker, and no records\n"
     "  --size SIZE       that the generator makes (default: 4 GiB on a GPU)\n"
-    "  --rate SIZE       a second, such as 5GB/s (default: as fast as it goes)\n"
+    "  --rate SIZE       a second, such as 5GB/s or 10Gbit/s (default: as fast as it goes)\n"
     "  --lossy           the generator cannot wait, and overwrites what has not been drained\n"
-    "  --timeout MS      to wait for a slot, or for room on the device (default: 10000)\n"
+    "  --timeout TIME    to wait for a slot, or for room on the device, such as 200ms, 5s or\n"
+    "                    forever (default: 10s)\n"
+    "  --first-timeout TIME  the same for the first slot (default: that of --timeout)\n"
     "  --load            then again beside a memory-bound kernel, lossy and at 0.8 of the rate;\n"
     "                    a file goes only once, beside the kernel\n"
     "  --load-device ID  the same, with the kernel on another API\n"
@@ -62,14 +66,6 @@ typedef struct outcome {
     double launch_seconds; /* of the load alone */
     char load_device[32];
 } outcome;
-
-static double rate_argument(char *text)
-{
-    char *unit = strrchr(text, '/');
-    if (unit && (strcmp(unit, "/s") == 0 || strcmp(unit, "/S") == 0))
-        *unit = '\0';
-    return (double)size_argument("--rate", text);
-}
 
 static bool is_marker_only(const stream_plan *plan)
 {
@@ -105,6 +101,7 @@ static request read_options(int argc, char **argv, stream_plan *plan)
         {"rate", required_argument, NULL, 'r'},
         {"lossy", no_argument, NULL, 'y'},
         {"timeout", required_argument, NULL, 't'},
+        {"first-timeout", required_argument, NULL, 'f'},
         {"load", no_argument, NULL, 'l'},
         {"load-device", required_argument, NULL, 'L'},
         {"json", no_argument, NULL, 'j'},
@@ -143,13 +140,16 @@ static request read_options(int argc, char **argv, stream_plan *plan)
             plan->order.size = size_argument("--size", optarg);
             break;
         case 'r':
-            plan->order.rate = rate_argument(optarg);
+            plan->order.rate = rate_argument("--rate", optarg);
             break;
         case 'y':
             plan->ring.flags |= FERRY_RING_LOSSY;
             break;
         case 't':
-            plan->ring.timeout_ns = count_argument("--timeout", optarg, 1, 86400000) * 1000000;
+            plan->ring.timeout_ns = timeout_argument("--timeout", optarg);
+            break;
+        case 'f':
+            plan->ring.first_timeout_ns = timeout_argument("--first-timeout", optarg);
             break;
         case 'j':
             json_require();
@@ -164,6 +164,8 @@ static request read_options(int argc, char **argv, stream_plan *plan)
         refuse("--marker-only needs --directgma");
     if (is_marker_only(plan) && !plan->ring.slot_bytes)
         refuse("--marker-only needs --slot-size");
+    if (!plan->ring.first_timeout_ns)
+        plan->ring.first_timeout_ns = plan->ring.timeout_ns;
     if (optind < argc)
         open_input(argv[optind], plan);
     return asked;
@@ -307,9 +309,17 @@ static void print_json(const outcome *found, const stream_plan *plan)
         json_rate(found->link_rate), "unloaded", json_result(&found->plain), "loaded", loaded));
 }
 
+/* In whole records, and not so many that tiny ones take hours. */
+static uint64_t default_size(const ferry_device_info *device, size_t record)
+{
+    uint64_t size = MIN((device->kind == FERRY_DEVICE_GPU ? 4096 : 256) * MIB,
+                        MAX(device->memory_bytes / 2, MIB));
+    return record ? MIN(MAX(size / record, 1), 1 << 20) * record : size;
+}
+
 int stream_command(int argc, char **argv)
 {
-    stream_plan plan = {.ring = {.struct_size = sizeof plan.ring},
+    stream_plan plan = {.ring = {.struct_size = sizeof plan.ring, .timeout_ns = TIMEOUT_NS},
                         .order = {.input = -1, .origin = (uint64_t)(wall_clock() * 1e6) * 8},
                         .size_is_known = true};
     request asked = read_options(argc, argv, &plan);
@@ -320,8 +330,7 @@ int stream_command(int argc, char **argv)
     plan.open = &open;
     bool generates = plan.order.input < 0;
     if (generates && plan.order.size == 0)
-        plan.order.size = MIN((open.info.kind == FERRY_DEVICE_GPU ? 4096 : 256) * MIB,
-                              MAX(open.info.memory_bytes / 2, MIB));
+        plan.order.size = default_size(&open.info, plan.ring.slot_bytes);
     if (is_marker_only(&plan))
         plan.order.size = ((plan.order.size - 1) / plan.ring.slot_bytes + 1) * plan.ring.slot_bytes;
     if (open.info.memory_bytes > 0 && plan.order.size > open.info.memory_bytes)

@@ -12,8 +12,13 @@ typedef struct feed_order {
     char ring_path[256];
     int input;       /* a descriptor, or -1 for the generator */
     uint64_t size;   /* that the generator makes */
-    uint64_t origin; /* its slot n is the pattern from origin + n * the slot's size */
+    uint64_t origin; /* its slot n is the pattern from origin + n * piece */
     double rate;     /* bytes a second, or 0 for as fast as it can */
+
+    /* consume.c sets these for each ring. */
+    size_t piece;        /* the most that goes into a slot */
+    bool whole_pieces;   /* only the input's end makes a slot short */
+    double longest_fill; /* otherwise, the seconds for which a slot waits for more input */
 } feed_order;
 
 typedef struct feed_report {
@@ -48,7 +53,8 @@ bool producer_process_start(void);
 void producer_process_order(const feed_order *order);
 feed_report producer_process_report(void);
 void producer_process_stop(void);
-size_t resident_bytes(void); /* 0 if it is not known */
+size_t resident_bytes(void);                 /* 0 if it is not known */
+bool await_input(int input, double seconds); /* false if read() would still block after that */
 
 /* ---- The consumer ---- */
 

@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #define A_COMMAND INT_MAX /* as operands: any number, of which the first ends the options */
 
@@ -16,6 +17,12 @@ int next_option(int argc, char **argv, const struct option *options, const char 
 
 size_t size_argument(const char *option, const char *text);
 size_t count_argument(const char *option, const char *text, size_t least, size_t most);
+
+/* Bytes a second, from a size with or without "/s", or from bits as in 1Gb/s, 1Gbit/s or 1Gbps. */
+double rate_argument(const char *option, const char *text);
+
+/* Nanoseconds or FERRY_FOREVER, from such as 200ms, 1.5s or forever. A bare number is in ms. */
+uint64_t timeout_argument(const char *option, const char *text);
 
 /* The index of `text` in `words`, whatever its case. */
 size_t word_argument(const char *option, const char *text, const char *const *words, size_t count);

@@ -3,6 +3,7 @@
 #include "ring/protocol.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -117,12 +118,25 @@ static gf_ring_record *current_record(const ferry_producer *producer)
     return &producer->header->records[producer->sequence % producer->layout.slots];
 }
 
+/* The protocol carries no cause, so this gives how far the stream got and what may end it there. */
+static ferry_status explain_closed(const ferry_producer *producer)
+{
+    if (producer->sequence == 0)
+        return gf_fail(FERRY_ERROR_CLOSED,
+                       "the ring has failed or been destroyed before its first slot, as when "
+                       "first_timeout_ns runs out; the consumer's end ticket has the cause");
+    return gf_fail(FERRY_ERROR_CLOSED,
+                   "the ring has failed or been destroyed after slot %" PRIu64 ", as when "
+                   "timeout_ns runs out; the consumer's end ticket has the cause",
+                   producer->sequence - 1);
+}
+
 static ferry_status check_open(ferry_producer *producer)
 {
     if (producer->finished)
         return gf_fail(FERRY_ERROR_INVALID, "the producer has finished its stream");
     if (producer->header->closed)
-        return gf_fail(FERRY_ERROR_CLOSED, "the ring has failed or is gone");
+        return explain_closed(producer);
     if (memcmp(&producer->header->layout, &producer->layout, sizeof producer->layout) != 0)
         return gf_fail(FERRY_ERROR_CLOSED, "the ring's header has been overwritten or truncated");
     if (producer->memory.pages && gf_now() - producer->consumer_seen_at >= GF_RING_LOCK_CHECKS) {

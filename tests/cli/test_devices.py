@@ -15,6 +15,12 @@ class Devices(unittest.TestCase):
         self.assertEqual(result.returncode, 0)
         self.assertRegex(result.stdout, r"opencl +absent: .*finds no driver")
 
+    def test_unknown_memory_is_not_shown_as_none(self):
+        rows = {row.split()[0]: row for row in run("devices").stdout.splitlines()}
+        for device in run_json("devices")["devices"]:
+            if device["available"]:
+                self.assertEqual("memory unknown" in rows[device["id"]], not device["memory_bytes"])
+
     def test_help_and_mistakes(self):
         self.assertIn("bench", run("--help").stdout)
         self.assertIn("--sizes", run("bench", "--help").stdout)

@@ -6,7 +6,7 @@ from command import run, run_json
 
 class Doctor(unittest.TestCase):
     def test_each_topic_is_covered_with_advice(self):
-        report = run_json("doctor", "--device", "cuda")
+        report = run_json("doctor", "--device", "cuda", GPUFERRY_DEVICE="abacus")
         self.assertLessEqual(report["host"]["usable_cpus"], len(os.sched_getaffinity(0)))
         (device,) = report["devices"]
         findings = report["host"]["findings"] + device["findings"]
@@ -30,7 +30,7 @@ class Doctor(unittest.TestCase):
             self.assertGreater(row["read_gb_per_second"], 0)
 
     def test_without_a_gpu_it_examines_the_cpus_and_says_so(self):
-        result = run("doctor", LD_LIBRARY_PATH="")
+        result = run("doctor", LD_LIBRARY_PATH="", GPUFERRY_DEVICE=" Auto")
         self.assertEqual(result.returncode, 0, result.stderr)
         if "NVIDIA's driver is not installed" not in result.stdout:
             self.skipTest("this machine has a GPU")
@@ -38,6 +38,6 @@ class Doctor(unittest.TestCase):
         self.assertRegex(result.stdout, r"System V shared +coherent")
 
     def test_an_unknown_device_is_named(self):
-        result = run("doctor", "--device", "abacus")
-        self.assertEqual(result.returncode, 1)
-        self.assertIn("abacus", result.stderr)
+        for result in run("doctor", "--device", "abacus"), run("doctor", GPUFERRY_DEVICE="abacus"):
+            self.assertEqual(result.returncode, 1)
+            self.assertIn("abacus", result.stderr)

@@ -44,6 +44,32 @@ class Process(LauncherTest):
         self.assertIn("together", run("--always", "--report-only", "true").stderr)
         self.assertIn("cannot write", run("--report", "/no/such/file", "true").stderr)
 
+    def test_a_launch_that_fails_changes_no_file(self):
+        files = {"old.json": "{}", "data.csv": "1,2", "train.py": "print(1)", "bad": "#!/no/sh"}
+        with tempfile.TemporaryDirectory() as folder:
+            for name, text in files.items():
+                Path(folder, name).write_text(text)
+                Path(folder, name).chmod(0o644 if name == "data.csv" else 0o755)
+            for words, status in [
+                (["./train.py", "data.csv"], 2),
+                (["./train.py", "true"], 2),
+                (["--", "true"], 2),
+                (["--always", "true"], 2),
+                (["data.csv", "no such program"], 127),
+                (["old.json", "./data.csv"], 126),
+                (["old.json", "./bad"], 127),
+                (["new.json", "./bad"], 127),
+            ]:
+                self.assertEqual(run("--report", *words, cwd=folder).returncode, status, words)
+                found = {path.name: path.read_text() for path in Path(folder).iterdir()}
+                self.assertEqual(found, files, words)
+
+    def test_a_report_replaces_all_of_a_longer_file(self):
+        with tempfile.NamedTemporaryFile() as file:
+            Path(file.name).write_text("x" * 100_000)
+            run("--report", file.name, "true")
+            self.assertTrue(json.load(file)["final"])
+
     def test_the_command_becomes_the_program(self):
         with start("sh", "-c", "echo $$ $PPID") as process:
             self.assertEqual(process.communicate()[0], f"{process.pid} {os.getpid()}\n")
