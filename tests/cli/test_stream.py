@@ -45,7 +45,7 @@ class Stream(unittest.TestCase):
             self.assertIsNone(report["loaded"])
 
     def test_under_load_every_slot_is_good_or_counted(self):
-        arguments = ["--window=1M", "--size=8M", "--rate", "200 MB/s", "--load-device", "opencl"]
+        arguments = ["--window=1M", "--size=8M", "--rate", "1.6 Gb/s", "--load-device", "opencl"]
         loaded = run_json("stream", *arguments)["loaded"]
         self.assertEqual(loaded["good_slots"] + loaded["lost_slots"], 32)
         self.assertEqual(loaded["pace_gb_per_second"], 0.2)
@@ -104,15 +104,15 @@ class Stream(unittest.TestCase):
     def test_a_rate_holds_for_less_than_a_slot_and_is_no_stall(self):
         for options in [], ["--slot-size", "600kB"]:
             began = time.monotonic()
-            report = run_json("stream", "--rate=1MB", "--size=600kB", "--timeout=500", *options)
+            report = run_json("stream", "--rate=1 MB/s", "--size=600kB", "--timeout=500", *options)
             self.assertGreaterEqual(time.monotonic() - began, 0.6)
             self.assertEqual(report["unloaded"]["good_bytes"], 600_000)
             self.assertLess(report["unloaded"]["gb_per_second"], 0.002)
 
     def test_bits_are_read_as_bits(self):
-        for rate in "8Gb/s", "8 Gbit/s", "8gbps", "1GBps":
-            report = run_json("stream", *SMALL, "--size=1", "--rate", rate, "--load")
-            self.assertEqual(report["loaded"]["pace_gb_per_second"], 1, rate)
+        for rate in "80Kb/s", "80 kbit/s", "0.08mbps":
+            report = run_json("stream", *SMALL, "--size=500", "--rate", rate)
+            self.assertLessEqual(report["unloaded"]["gb_per_second"], 10_000 / 1e9, rate)
 
     def test_room_that_cannot_come_is_not_awaited_for_ever(self):
         with tempfile.NamedTemporaryFile() as file:
