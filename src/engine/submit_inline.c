@@ -19,6 +19,7 @@ static void end(gf_op *op)
     gf_feeder_leave(op);
     if (op->in_stream.snapshot)
         gf_snapshot_give_back(op->in_stream.snapshot);
+    gf_buffer_release(op->in_stream.snapshot_source);
 }
 
 static const gf_op_hooks hooks = {.end = end};

@@ -144,6 +144,8 @@ ferry_status gf_snapshot_take(gf_call *call, gf_op *op, gf_stream *stream, gf_fe
         return status;
     }
     op->in_stream.snapshot = snapshot;
+    op->in_stream.snapshot_source = transfer->buffers[0];
+    gf_resource_retain(&transfer->buffers[0]->resource);
     gf_transfer_room room = gf_transfer_spans(op);
     for (at = (group){0}; next_group(transfer, &at);) {
         for (size_t i = at.first; i < at.end; i++) {

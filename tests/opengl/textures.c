@@ -283,6 +283,13 @@ TEST(a_level_is_read_whatever_the_base_level_and_though_the_chain_is_incomplete)
     }
     opengl_end();
     ferry_image *image = wrap_texture(&texture);
+    if (strstr(app->name, "-es") && strstr(device.name, "NVIDIA")) {
+        assert_fails(
+            ferry_image_download(new_host(256), 256, image, REGION(.level = 1), NULL, NULL),
+            FERRY_ERROR_UNSUPPORTED, "cannot read");
+        assert_same(pixels_of(image, NULL, 16 * 16 * 4), texels, 16 * 16 * 4);
+        return;
+    }
     assert_same(pixels_of(image, REGION(.level = 1), 8 * 8 * 4), texels, 8 * 8 * 4);
     opengl_begin();
     GL(BindTexture)(GL_TEXTURE_2D, texture.name);

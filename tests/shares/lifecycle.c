@@ -82,6 +82,20 @@ TEST(a_hand_over_keeps_its_place_behind_a_kernel_and_the_share_until_it_ends)
     assert_ok(ferry_share_destroy(share));
 }
 
+TEST(a_staged_hand_over_keeps_its_mirror_until_it_ends)
+{
+    NEEDS(hold);
+    ferry_share *share =
+        new_share(new_host(WINDOW), WINDOW, SHARE_OPTIONS(.policy = FERRY_SHARE_REQUIRE_MIRROR));
+    ferry_ticket ticket = 0;
+    app->hold(0);
+    assert_ok(ferry_share_to_host(share, 0, WINDOW, OPTIONS(.route = FERRY_ROUTE_STAGED), &ticket));
+    assert_fails(ferry_share_destroy(share), FERRY_ERROR_BUSY, "are using");
+    app->release(0);
+    assert_lands(ticket);
+    assert_ok(ferry_share_destroy(share));
+}
+
 TEST(shares_can_be_destroyed_after_their_context)
 {
     unsigned char *pages = map_kind(FERRY_MEMORY_HEAP, WINDOW);

@@ -99,6 +99,8 @@ ferry_status gf_gl_load(gf_gl *gl, ferry_opengl_loader loader)
     load_optional(gl, loader);
     gl->has_compute = load_compute(gl, loader);
     gl->reads_depth = has(gl, 10, GF_OPENGL_NEVER, "GL_NV_read_depth");
+    const char *vendor = (const char *)gl->GetString(GL_VENDOR);
+    gl->loses_levels = vendor && strstr(vendor, "NVIDIA");
     gl->has_block_store = has(gl, 42, GF_OPENGL_NEVER, "GL_ARB_compressed_texture_pixel_storage");
     gl->has_imaging = gl->PixelTransferf && has_extension(gl, "GL_ARB_imaging");
     gl->has_srgb_switch = has(gl, 30, GF_OPENGL_NEVER, "GL_EXT_sRGB_write_control");

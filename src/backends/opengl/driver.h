@@ -133,6 +133,7 @@ typedef struct gf_gl {
     bool is_es;
     int version; /* 33 for 3.3 */
     bool reads_depth;
+    bool loses_levels; /* one reads as zeros once the base level has been moved past it and back */
     bool has_block_store; /* GL_PACK_COMPRESSED_BLOCK_SIZE and its kin */
     bool has_pack_invert;
     bool lost;

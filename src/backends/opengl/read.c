@@ -71,7 +71,7 @@ static void bind_for_reading(gf_gl_edit *edit, gf_texture *texture, uint32_t lev
         return;
     }
     /* A level can be attached only within a complete chain from the base, which it makes alone. */
-    bool moves_base = !is_base_level(edit, texture, level);
+    bool moves_base = !edit->gl->loses_levels && !is_base_level(edit, texture, level);
     if (moves_base) {
         gf_gl_set(edit, GF_GL_BASE_LEVEL, texture->target, level);
         gf_gl_set(edit, GF_GL_MAX_LEVEL, texture->target, level);
@@ -180,7 +180,7 @@ static bool prefers_framebuffer(const gf_gl *gl, const gf_gl_format *format)
     return format->layout && !has_sub_image(gl) && !reads_inexactly(gl, format);
 }
 
-/* NVIDIA's driver has read zeros after the base level was moved, and only ES has no other way. */
+/* Other levels take a change to the application's texture, which only ES has no way around. */
 static bool can_attach(gf_gl_edit *edit, const gf_image_access *access)
 {
     return edit->gl->is_es || is_base_level(edit, access->texture, access->box.level);

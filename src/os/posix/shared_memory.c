@@ -4,11 +4,34 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+/* The descriptors that hold signs of life, each plus 1. */
+static atomic_int signs[1024];
+
+static void drop_sign(atomic_int *sign)
+{
+    int held = atomic_exchange(sign, 0);
+    if (held)
+        close(held - 1);
+}
+
+static void drop_all_signs(void)
+{
+    for (size_t i = 0; i < sizeof signs / sizeof *signs; i++)
+        drop_sign(&signs[i]);
+}
+
+static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, drop_all_signs);
+}
 
 /* Unless another file has taken the name since. */
 static void remove_path(const gf_shared_memory *memory)
@@ -25,30 +48,28 @@ static void close_file(const gf_shared_memory *memory)
     if (memory->removes_path)
         remove_path(memory);
     if (memory->sign_of_life)
-        munmap((void *)memory->sign_of_life, 1);
+        drop_sign((atomic_int *)memory->sign_of_life);
     close((int)memory->handle);
 }
 
-/* A lock on the first byte. Only a mapping keeps the locked file open, and no child inherits that,
- * so the lock goes when this process does. */
+/* A lock on the first byte, by a descriptor that children close, so that it goes when this process
+ * does. A mapping would not do: NVIDIA's driver can keep those for as long as a child lives. */
 static void show_life(gf_shared_memory *memory)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
     int file = open(memory->path, O_RDWR | O_CLOEXEC);
-    struct flock first_byte = {.l_type = F_WRLCK, .l_len = 1};
     if (file < 0)
         return;
-    void *page = fcntl(file, F_OFD_SETLK, &first_byte) == 0
-                     ? mmap(NULL, 1, PROT_NONE, MAP_SHARED, file, 0)
-                     : MAP_FAILED;
-    close(file);
-    if (page == MAP_FAILED)
-        return;
-    madvise(page, 1, MADV_DONTFORK);
-    /* Some sandboxes drop the lock with the descriptor. */
-    if (fcntl((int)memory->handle, F_OFD_GETLK, &first_byte) == 0 && first_byte.l_type != F_UNLCK)
-        memory->sign_of_life = (intptr_t)page;
+    atomic_int *sign = NULL;
+    for (size_t i = 0; i < sizeof signs / sizeof *signs && !sign; i++)
+        sign = atomic_compare_exchange_strong(&signs[i], &(int){0}, file + 1) ? &signs[i] : NULL;
+    if (!sign)
+        close(file);
+    else if (fcntl(file, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK, .l_len = 1}) == 0)
+        memory->sign_of_life = (intptr_t)sign;
     else
-        munmap(page, 1);
+        drop_sign(sign);
 }
 
 static int map_unless(int error, gf_shared_memory *memory)
