@@ -84,8 +84,11 @@ class DeviceArray:
                 "a DeviceArray is only lent where it is; gpuferry.to_host() copies it"
             )
         view = self._view
+        caller = sys._getframe(1).f_globals.get("__name__", "")
+        if caller.startswith("torch.") and not self._device.is_cuda:  # it would free this twice
+            raise BufferError(f"PyTorch cannot take an array on {self.device}; use to_host()")
         # JAX refuses these, and says nothing by which to know it. It never writes, so a copy does.
-        for_jax = sys._getframe(1).f_globals.get("__name__", "").startswith("jax.")
+        for_jax = caller.startswith("jax.")
         if copy or (for_jax and (view.address % _JAX_ALIGNMENT or not view.is_dense())):
             from ._moves import duplicate
 

@@ -136,10 +136,14 @@ class _Pool:
 
     def take(self, size: int, for_torch: bool) -> tuple[Any, int]:
         with self._lock:
-            block = self._reuse(size, for_torch) or _allocate(size, for_torch)
-            block.sweeps, block.was_free = 0, False
-            if not for_torch or hasattr(sys.modules["torch"]._C, "_storage_Use_Count"):
-                self._keep(block)
+            try:
+                block = self._reuse(size, for_torch) or _allocate(size, for_torch)
+                block.sweeps, block.was_free = 0, False
+                if not for_torch or hasattr(sys.modules["torch"]._C, "_storage_Use_Count"):
+                    self._keep(block)
+            except BaseException:  # Ctrl-C can leave these at odds, and they are only a cache
+                self._by_kind, self._by_age, self.size = {}, {}, 0
+                raise
             return block.memory, block.address
 
     def sweep(self) -> None:

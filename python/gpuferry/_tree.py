@@ -5,7 +5,7 @@ import enum
 import functools
 import sys
 from collections import OrderedDict, defaultdict, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, ItemsView, Iterable, Iterator, ValuesView
 from typing import Any
 
 from ._kinds import Kind, arrays_in, attributes, kind_of, slots_of, tensors_of
@@ -60,6 +60,8 @@ class Tree:
         self._unchanged: set[int] = set()  # what holds nothing that moves
         self._items: dict[int, Any] = {}  # of containers that make their items on demand
         self._new: dict[int, Any] = {}
+        if isinstance(value, Iterator | ValuesView | ItemsView):
+            raise TypeError(f"a {type(value).__name__} cannot be moved; pass a list of its items")
         self._find(value)
 
     # ---- Finding ----
@@ -90,7 +92,8 @@ class Tree:
             return self._find_in_container(value, kind)
         if kind is Kind.RECORD:
             return self._find_all(attributes(value).values())
-        if kind is Kind.MODULE and self._sharing is not Sharing.NOTHING:
+        # A snapshot leaves a module alone, or it would undo the training since the call.
+        if kind is Kind.MODULE and self._sharing is Sharing.ANYTHING:
             gradients = [parameter.grad for parameter in value.parameters()]
             found = self._find_all((*tensors_of(value, kind).values(), *gradients))
             self.modules += [value] if found else []
@@ -149,7 +152,7 @@ class Tree:
             new = self._build_wrapper(old)
         elif kind is Kind.SHARDED:
             new = self._build_sharded(old)
-        elif self._sharing is Sharing.NOTHING or not (unchanged or kind is Kind.MODULE):
+        elif self._sharing is Sharing.NOTHING or not (unchanged or self._moves_in_place(old)):
             for array in arrays_in(old):
                 self._build(array)
             new = copy.deepcopy(old, self._new)  # which takes what is there as already copied
@@ -157,6 +160,9 @@ class Tree:
             new = old
         self._new[key] = new
         return new
+
+    def _moves_in_place(self, old: Any) -> bool:
+        return any(old is module for module in self.modules)
 
     def _build_container(self, old: Any, kind: Kind) -> Any:
         cls: Any = type(old)

@@ -130,3 +130,26 @@ def test_a_fence_keeps_the_optimizer_behind_the_copy(device_fence):
         for name, tensor in future.result().items():
             assert_same(tensor, before[name].cpu())
         assert not torch.equal(before["3.bias"], model[3].bias)
+
+
+def test_a_snapshot_of_a_module_leaves_its_later_training_alone():
+    model = torch.nn.Linear(2, 1)
+    before = model.bias.item()
+    future = gpuferry.to_host_async({"model": model})
+    model.bias.data += 1
+    assert future.result()["model"].bias.item() == before
+    assert model.bias.item() == pytest.approx(before + 1)
+
+
+def test_iterators_are_refused_and_not_passed_over():
+    model = torch.nn.Linear(2, 1)
+    for lazy in (model.parameters(), model.state_dict().values()):
+        with pytest.raises(TypeError, match="pass a list"):
+            gpuferry.to_device(lazy)
+
+
+def test_pytorch_is_not_lent_opencl_memory(queue):
+    array = gpuferry.to_device(torch.ones(4), queue)
+    for take in (torch.from_dlpack, torch.as_tensor):
+        with pytest.raises(BufferError, match="PyTorch cannot take"):
+            take(array)

@@ -52,6 +52,9 @@ TEST(the_first_slot_has_a_timeout_of_its_own)
     source = feed_open(options);
     assert_fails(ferry_wait(source->info.end, FERRY_FOREVER), FERRY_ERROR_PRODUCER,
                  "slot 0 has not come in 0.02 s");
+    if (source->producer)
+        assert_fails(ferry_producer_finish(source->producer), FERRY_ERROR_CLOSED,
+                     "first_timeout_ns");
     feed_close(source);
 }
 
