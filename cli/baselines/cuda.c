@@ -20,6 +20,7 @@ static void attach(ferry_context *context)
 {
 #define LOAD(name, suffix, parameters) native_load(CUDA_LIBRARY, "cu" #name #suffix, &cu.name);
     GF_CUDA_470_FUNCTIONS(LOAD)
+    native_load(CUDA_LIBRARY, "cuMemsetD32Async", &cu.MemsetD32Async);
     native_find(CUDA_LIBRARY, "cuStreamWaitValue32_v2", &cu.StreamWaitValue32);
     CU(CtxPushCurrent, ferry_cuda_context_handle(context));
     CU(StreamCreate, &stream, CU_STREAM_NON_BLOCKING);
