@@ -45,6 +45,7 @@ struct gf_pool {
 
     /* Under `membership`. */
     unsigned users;
+    bool is_set_up;  /* its lock and its list */
     gf_cpu_set cpus; /* none for all of the job's */
     gf_thread threads[GF_POOL_MAX_WORKERS];
 };
@@ -291,7 +292,8 @@ int gf_pool_acquire(unsigned workers, const gf_cpu_set *near, gf_pool **acquired
     int error = 0;
     gf_lock(&membership);
     gf_pool *pool = pool_near(*near, workers);
-    if (!pool->waiting.next) {
+    if (!pool->is_set_up) {
+        pool->is_set_up = true;
         gf_mutex_init(&pool->lock, GF_LOCK_LEAF);
         gf_list_init(&pool->waiting);
     }

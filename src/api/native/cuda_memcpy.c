@@ -69,17 +69,19 @@ static ferry_status enqueue_by_driver(const request *copy)
                       gf_cuda_address(copy->src), copy->size, copy->stream);
 }
 
-/* For a caller who waits anyway, the driver's own copy of so few bytes is the shortest way. */
-static bool is_small_download(const request *copy)
+/* For a caller who waits anyway, the driver's own download is quicker if it is small, or if there
+ * is no second CPU. */
+static bool suits_driver(const request *copy)
 {
-    return copy->size <= 16 * GF_KIB && !on_device(&copy->to) && copy->to.type == 0 &&
-           copy->implicit->context->settings.route == FERRY_ROUTE_AUTO;
+    const gf_settings *settings = &copy->implicit->context->settings;
+    return (copy->size <= 16 * GF_KIB || settings->one_cpu) && !on_device(&copy->to) &&
+           copy->to.type == 0 && settings->route == FERRY_ROUTE_AUTO;
 }
 
 static ferry_status copy_and_wait(const request *copy)
 {
     GF_TRY(gf_context_take_unseen(copy->implicit->context));
-    if (is_ours(copy) && !is_small_download(copy)) {
+    if (is_ours(copy) && !suits_driver(copy)) {
         ferry_ticket ticket = 0;
         GF_TRY(submit(copy, copy->implicit->legacy, &ticket));
         return ferry_wait(ticket, FERRY_FOREVER);
