@@ -51,10 +51,13 @@ CUresult end_call(CUresult result)
 
 static void shut_down(void)
 {
+    /* Windows has killed the other threads by now, perhaps the device's while it held the lock. */
+#ifndef _WIN32
     begin_call(CALL_CLEANUP);
     standin.exiting = true;
     exiting_thread = pthread_self();
     end_call(CUDA_SUCCESS);
+#endif
 }
 
 CUresult cuInit(unsigned flags)
