@@ -71,7 +71,7 @@ under_wine() {
     # shellcheck disable=SC2016 # the inner shell expands them
     WINEPREFIX=$PWD/build-windows/wine WINEDEBUG=-all WINEDLLOVERRIDES="mscoree,mshtml,winedbg.exe=" \
         VK_ICD_FILENAMES=/usr/share/vulkan/icd.d/lvp_icd.$(uname -m).json LIBGL_ALWAYS_SOFTWARE=1 \
-        xvfb-run -a bash -c 'mkdir -p "$WINEPREFIX" && wineserver -p && trap "wineserver -k" EXIT &&
+        scripts/with-display bash -c 'mkdir -p "$WINEPREFIX" && wineserver -p && trap "wineserver -k" EXIT &&
             wine wineboot &>"$WINEPREFIX.log" && { wine notepad &>/dev/null & "$@"; }' bash "$@"
 }
 

@@ -350,7 +350,7 @@ with gpuferry.opengl.Reader() as reader:
 gl.release()
 print(future.result().tobytes())
 """
-    ended = run("-c", program, prefix=["xvfb-run", "-a"])
+    ended = run("-c", program, prefix=["xvfb-run", "-a", "-s", "-screen 0 640x480x24 -noreset"])
     assert ended.stdout == "b'abcd'\n", ended.stderr
 
 
