@@ -7,7 +7,7 @@ if(GPUFERRY_OPENCL_HEADERS)
 else()
   target_sources(gpuferry_preload PRIVATE opencl/absent.c)
 endif()
-target_include_directories(gpuferry_preload PRIVATE . ${PROJECT_SOURCE_DIR}/drivers)
+target_include_directories(gpuferry_preload PRIVATE . ${PROJECT_SOURCE_DIR}/drivers ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(gpuferry_preload PRIVATE gpuferry_static)
 target_link_options(gpuferry_preload PRIVATE
   LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-functions LINKER:--wrap=dlopen)

@@ -2,7 +2,7 @@
 #ifndef PRELOAD_ATTACHMENTS_H
 #define PRELOAD_ATTACHMENTS_H
 
-#include "history.h"
+#include "base/history.h"
 
 #include <gpuferry/gpuferry.h>
 
@@ -41,8 +41,8 @@ typedef struct attachment {
     blocking_habit habits[2]; /* by upload */
 
     pthread_mutex_t lock;
-    bool has_copied[2];                       /* by upload */
-    history histories[2][2][2][SIZE_CLASSES]; /* by upload, flat, untouched pages and size */
+    bool has_copied[2];                          /* by upload */
+    gf_history histories[2][2][2][SIZE_CLASSES]; /* by upload, flat, untouched pages and size */
 } attachment;
 
 /* Finds or adds one. NULL if memory has run out. */

@@ -25,7 +25,7 @@ static _Thread_local bool is_in_call;
 typedef struct attempt {
     copy *call;
     attachment *attached;
-    history *past;
+    gf_history *past;
     blocking_habit *habit;
     bool always;
     int code;         /* for the program */
@@ -58,7 +58,7 @@ static bool is_untouched(const void *address)
     return !(resident & 1);
 }
 
-static history *history_of(attachment *attached, const copy *call)
+static gf_history *history_of(attachment *attached, const copy *call)
 {
     size_t size_class = 0;
     for (size_t limit = 128 * KIB; call->bytes >= limit && size_class < SIZE_CLASSES - 1;
@@ -173,7 +173,7 @@ static size_t time_driver(attempt *run)
         returned_early(take_sample(call)))
         run->habit->returned_early = run->call->bytes;
     pthread_mutex_lock(&run->attached->lock);
-    history_add_sample(run->past, taken.bytes, taken.in_call);
+    gf_history_add_sample(run->past, taken.bytes, taken.in_call);
     pthread_mutex_unlock(&run->attached->lock);
     bool is_the_copy = taken.bytes == call->bytes && !run->always;
     run->overhead += now() - start - (is_the_copy ? taken.in_call : 0);
@@ -236,9 +236,9 @@ static outcome take_over(attempt *run, bool samples)
     int64_t time = now() - start;
 
     pthread_mutex_lock(&run->attached->lock);
-    int64_t expected = history_driver_time(run->past, call->bytes);
-    history_add_copy(run->past, call->bytes, copied ? time : time + expected,
-                     !run->attached->has_copied[call->is_upload]);
+    int64_t expected = gf_history_driver_time(run->past, call->bytes);
+    gf_history_add_copy(run->past, call->bytes, copied ? time : time + expected,
+                        !run->attached->has_copied[call->is_upload]);
     run->attached->has_copied[call->is_upload] = true;
     pthread_mutex_unlock(&run->attached->lock);
     run->overhead += copied ? time - expected : time;
@@ -256,10 +256,10 @@ static outcome decide(attempt *run)
         return leave(run, direction_of(call));
     run->past = history_of(run->attached, call);
     pthread_mutex_lock(&run->attached->lock);
-    choice chosen = history_choose(run->past, call->bytes, run->always);
+    gf_copier chosen = gf_history_choose(run->past, call->bytes, run->always);
     pthread_mutex_unlock(&run->attached->lock);
-    return chosen == CHOICE_DRIVER ? leave(run, OUTCOME_DRIVER_AS_FAST)
-                                   : take_over(run, chosen == CHOICE_SAMPLE);
+    return chosen == GF_COPIER_DRIVER ? leave(run, OUTCOME_DRIVER_AS_FAST)
+                                      : take_over(run, chosen == GF_COPIER_SAMPLE);
 }
 
 static outcome handle_large(attempt *run)

@@ -17,9 +17,9 @@ struct CUstream_st;
 struct ferry_image;
 
 /* Orders and blocks like cudaMemcpy() with cudaMemcpyDefault, and needs no gpuferry context. Every
- * byte has landed when it returns. Copies between host and device memory go through gpuferry; all
- * others, and managed memory, go to the driver. The first copy on a CUDA context opens a gpuferry
- * context that lasts as long as the process. */
+ * byte has landed when it returns. Copies between pageable and device memory go through gpuferry,
+ * unless they are small or timing shows the driver to be as fast. All others go to the driver. The
+ * first copy on a CUDA context opens a gpuferry context that lasts as long as the process. */
 ferry_status ferry_cuda_memcpy(void *dst, const void *src, size_t size);
 
 /* Gives any host memory the contract that cudaMemcpyAsync() has for pinned memory: the source is

@@ -28,6 +28,22 @@ TEST(memcpy_finds_its_own_direction)
     assert_ok(native.copy(NULL, NULL, 0));
 }
 
+/* Timing decides who makes each of these, and the driver may get only the start of one. */
+TEST(memcpy_is_right_whoever_copies)
+{
+    const size_t sizes[] = {100 * KIB + 1, 8 * MIB + 3};
+    for (size_t i = 0; i < COUNT(sizes); i++) {
+        const unsigned char *source = new_random_host(sizes[i] + 8, i);
+        unsigned char *device_memory = cuda_alloc(sizes[i]);
+        unsigned char *back = new_random_host(sizes[i], 9);
+        for (size_t shift = 0; shift < 8; shift++) {
+            assert_ok(native.copy(device_memory, source + shift, sizes[i]));
+            assert_ok(native.copy(back, device_memory, sizes[i]));
+            assert_same(back, source + shift, sizes[i]);
+        }
+    }
+}
+
 static void *release_later(void *unused)
 {
     (void)unused;

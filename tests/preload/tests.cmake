@@ -1,7 +1,3 @@
-add_executable(history_suite preload/history.c ../preload/history.c)
-target_link_libraries(history_suite PRIVATE test_support)
-add_check(run.history software history_suite)
-
 # A sanitized launcher would have to be the first library of every program, so these run without.
 if(GPUFERRY_SANITIZE)
   return()

@@ -45,6 +45,7 @@ static ferry_status open_new(const gf_cuda_driver *driver, CUcontext cuda_contex
     for (gf_implicit *stale = NULL; (stale = take_stale()); free(stale)) {
         gf_queue_release(stale->legacy);
         ferry_close(stale->context);
+        gf_mutex_destroy(&stale->histories_lock);
     }
 
     gf_implicit *created = malloc(sizeof *created);
@@ -67,6 +68,7 @@ static ferry_status open_new(const gf_cuda_driver *driver, CUcontext cuda_contex
         free(created);
         return status;
     }
+    gf_mutex_init(&created->histories_lock, GF_LOCK_LEAF);
     gf_lock(&lock);
     created->next = all;
     all = *implicit = created;

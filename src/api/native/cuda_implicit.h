@@ -5,12 +5,15 @@
 
 #include "api/api.h"
 #include "backends/cuda/device.h"
+#include "base/history.h"
 
 typedef struct gf_implicit {
     ferry_context *context;
     const gf_cuda_device *device;
-    ferry_queue
-        *legacy; /* follows that stream for many threads, which each wait for their own copy */
+    /* It follows that stream for many threads, which each wait for their own copy. */
+    ferry_queue *legacy;
+    gf_mutex histories_lock;
+    gf_lazy_history histories[2][6]; /* of blocking copies, by direction and size */
     CUcontext cuda_context;
     bool gone; /* so that the handle may mean another context now */
     CUdevice ordinal;

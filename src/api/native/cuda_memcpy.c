@@ -1,8 +1,12 @@
 /* The counterparts of cudaMemcpy() and cudaMemcpyAsync(), and of HIP's two. */
 #include "api/native/cuda_calls.h"
 #include "api/native/cuda_implicit.h"
+#include "transfer/tuning.h"
 
 #include <gpuferry/cuda.h>
+
+/* The driver is timed on this much of a long copy. */
+#define SAMPLE (4 * GF_MIB)
 
 typedef struct request {
     const gf_cuda_driver *driver;
@@ -69,29 +73,91 @@ static ferry_status enqueue_by_driver(const request *copy)
                       gf_cuda_address(copy->src), copy->size, copy->stream);
 }
 
-/* For a caller who waits anyway, the driver's own download is quicker if it is small, or if there
- * is no second CPU. */
-static bool suits_driver(const request *copy)
+static ferry_status wait_by_gpuferry(const request *copy)
 {
-    const gf_settings *settings = &copy->implicit->context->settings;
-    return (copy->size <= 16 * GF_KIB || settings->one_cpu) && !on_device(&copy->to) &&
-           copy->to.type == 0 && settings->route == FERRY_ROUTE_AUTO;
+    ferry_ticket ticket = 0;
+    GF_TRY(submit(copy, copy->implicit->legacy, &ticket));
+    return ferry_wait(ticket, FERRY_FOREVER);
+}
+
+/* With no bytes, it only waits for the stream's earlier work. */
+static ferry_status wait_by_driver(request copy, size_t size)
+{
+    gf_call call;
+    copy.size = size;
+    GF_TRY(gf_call_begin(&call, copy.implicit->context, copy.driver->backend));
+    ferry_status status = gf_cuda_refuse_capture(call.device, copy.stream);
+    status = status == FERRY_OK ? enqueue_by_driver(&copy) : status;
+    return gf_call_end(&call, status == FERRY_OK
+                                  ? GF_CU_WITH(copy.driver, StreamSynchronize, copy.stream)
+                                  : status);
+}
+
+static gf_lazy_history *history_of(const request *copy)
+{
+    gf_lazy_history *histories = copy->implicit->histories[on_device(&copy->to)];
+    size_t index = 0;
+    for (size_t limit = 4 * GF_SMALL_TRANSFER;
+         copy->size > limit && index < GF_COUNT(copy->implicit->histories[0]) - 1; limit *= 4)
+        index++;
+    return &histories[index];
+}
+
+/* The driver can be the faster on a busy host, or while the workers sleep between copies. */
+static ferry_status wait_by_faster(request copy)
+{
+    gf_mutex *lock = &copy.implicit->histories_lock;
+    gf_lazy_history *history = history_of(&copy);
+    gf_lock(lock);
+    gf_copier chosen = gf_lazy_history_choose(history, copy.size);
+    gf_unlock(lock);
+    if (chosen == GF_COPIER_DRIVER)
+        return wait_by_driver(copy, copy.size);
+
+    GF_TRY(wait_by_driver(copy, 0)); /* so that kernels are not timed */
+    uint64_t start = gf_now();
+    if (chosen == GF_COPIER_SAMPLE) {
+        size_t sample = copy.size < 2 * SAMPLE ? copy.size : SAMPLE;
+        GF_TRY(wait_by_driver(copy, sample));
+        gf_lock(lock);
+        gf_history_add_sample(&history->past, sample, (int64_t)(gf_now() - start));
+        gf_unlock(lock);
+        copy.dst = (char *)copy.dst + sample;
+        copy.src = (const char *)copy.src + sample;
+        if ((copy.size -= sample) == 0)
+            return FERRY_OK;
+        start = gf_now();
+    }
+    GF_TRY(wait_by_gpuferry(&copy));
+    gf_lock(lock);
+    gf_lazy_history_add_copy(history, copy.size, (int64_t)(gf_now() - start));
+    gf_unlock(lock);
+    return FERRY_OK;
 }
 
 static ferry_status copy_and_wait(const request *copy)
 {
     GF_TRY(gf_context_take_unseen(copy->implicit->context));
-    if (is_ours(copy) && !suits_driver(copy)) {
-        ferry_ticket ticket = 0;
-        GF_TRY(submit(copy, copy->implicit->legacy, &ticket));
-        return ferry_wait(ticket, FERRY_FOREVER);
-    }
-    gf_call call;
-    GF_TRY(gf_call_begin(&call, copy->implicit->context, copy->driver->backend));
-    ferry_status status = enqueue_by_driver(copy);
-    return gf_call_end(&call, status == FERRY_OK
-                                  ? GF_CU_WITH(copy->driver, StreamSynchronize, copy->stream)
-                                  : status);
+    if (!is_ours(copy))
+        return wait_by_driver(*copy, copy->size);
+    const gf_settings *settings = &copy->implicit->context->settings;
+    bool upload = on_device(&copy->to);
+    bool pinned = (upload ? copy->from.type : copy->to.type) != 0;
+    size_t to_left = gf_cuda_range_left(&copy->to, copy->dst);
+    size_t from_left = gf_cuda_range_left(&copy->from, copy->src);
+    /* The driver would refuse it, and not say why. */
+    bool passes_an_end = copy->size > (pinned   ? GF_MIN(to_left, from_left)
+                                       : upload ? to_left
+                                                : from_left);
+    if (settings->route != FERRY_ROUTE_AUTO || passes_an_end)
+        return wait_by_gpuferry(copy);
+    /* No worker would help, and the caller waits anyway. */
+    if (pinned || copy->size <= GF_SMALL_TRANSFER || settings->one_cpu)
+        return wait_by_driver(*copy, copy->size);
+    /* The driver takes page faults one at a time. */
+    if (!upload && copy->size >= GF_MIB && gf_pages_untouched(copy->dst, copy->size))
+        return wait_by_gpuferry(copy);
+    return wait_by_faster(*copy);
 }
 
 ferry_status gf_cuda_memcpy(const gf_cuda_driver *driver, void *dst, const void *src, size_t size)
