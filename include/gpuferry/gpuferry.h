@@ -9,8 +9,8 @@
  *            default, and a NULL options pointer means all defaults. Options are read during the
  *            call and not kept.
  * Names.     _create, _wrap and _borrow give a handle. _release gives it up without waiting, and
- * _destroy may block. _describe and _read_stats fill in a struct. _handle gives the API's own
- * object.
+ *            _destroy may block. _describe and _read_stats fill in a struct. _handle gives the
+ *            API's own object.
  */
 #ifndef GPUFERRY_GPUFERRY_H
 #define GPUFERRY_GPUFERRY_H
@@ -77,8 +77,8 @@ typedef struct ferry_queue ferry_queue;     /* an order for transfers */
 typedef uint64_t ferry_ticket;
 
 /* The head of an API's own options, chained through `next`. Unknown types are refused. Each API
- * numbers its own: CUDA from 0x100, OpenCL 0x200, OpenGL 0x300, Vulkan 0x400, Direct3D 0x500. An
- * extension grows by getting a new type. */
+ * numbers its own: CUDA and HIP from 0x100, OpenCL 0x200, OpenGL 0x300, Vulkan 0x400, Direct3D
+ * 0x500. An extension grows by getting a new type. */
 typedef struct ferry_extension {
     uint32_t type;
     const struct ferry_extension *next;
@@ -89,7 +89,7 @@ typedef struct ferry_extension {
 typedef enum ferry_route {
     FERRY_ROUTE_AUTO = 0,
     FERRY_ROUTE_DIRECT = 1, /* the device reaches the memory itself: it is pinned or unified */
-    FERRY_ROUTE_STAGED = 2, /* through gpuferry's pinned ring and copy workers */
+    FERRY_ROUTE_STAGED = 2, /* through gpuferry's pinned memory, by its copy workers */
     FERRY_ROUTE_DRIVER = 3  /* the API's own copy, on a library thread if it can block */
 } ferry_route;
 

@@ -4,9 +4,10 @@
  * Ownership. Vulkan counts no references, so what gpuferry is given stays the application's, who
  *            keeps it alive: a device or queue until ferry_close() returns, and anything else until
  *            the tickets that use it have ended. A download that had no ticket or upload to wait
- * for is done with its image once its queue has been idle. Threads.   gpuferry submits to every
- * queue that it is given, from any thread. Hold the queue's lock around your own submits, presents
- * and idle waits, and call no gpuferry function while you hold it. Otherwise as in gpuferry.h.
+ *            for is done with its image once its queue has been idle.
+ * Threads.   gpuferry submits to every queue that it is given, from any thread. Hold the queue's
+ *            lock around your own submits, presents and idle waits, and call no gpuferry function
+ *            while you hold it. Otherwise as in gpuferry.h.
  * Errors.    As in gpuferry.h. VK_ERROR_DEVICE_LOST is FERRY_ERROR_DEVICE_LOST. Vulkan cannot be
  *            asked about a handle, so a description that is untrue of one goes unnoticed.
  */
