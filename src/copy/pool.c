@@ -10,13 +10,14 @@
 #define LINGER (200 * GF_US)
 
 /* Pieces are claimed without the lock, which a dozen workers would each wait a microsecond for. The
- * offer is a serial number above a count of pieces left, so a claim that succeeds shows that the
+ * offer is a serial number above a count of portions left, so a claim that succeeds shows that the
  * job was the same all along. */
-#define PIECES_LEFT(offer) ((size_t)(uint32_t)(offer))
+#define PORTIONS_LEFT(offer) ((size_t)(uint32_t)(offer))
 #define NEXT_SERIAL (UINT64_C(1) << 32)
 
-/* A worker that loses its core in the middle of a piece holds the transfer up for milliseconds. So
- * it offers the core between pieces, before the shortest turn that a scheduler gives has run out.
+/* A worker that loses its core in the middle of a portion holds the transfer up for milliseconds.
+ * So it offers the core between portions, before the shortest turn that a scheduler gives has run
+ * out.
  */
 #define TURN (400 * GF_US)
 #define SPIN_BEFORE_YIELD (30 * GF_US)
@@ -25,8 +26,8 @@
 
 struct gf_pool {
     alignas(GF_CACHE_LINE) atomic_uint_least64_t offer;
-    gf_job *_Atomic offered; /* these two change only while no piece is left */
-    atomic_size_t offered_piece;
+    gf_job *_Atomic offered; /* these two change only while no portion is left */
+    atomic_size_t offered_portion;
 
     alignas(GF_CACHE_LINE) gf_mutex lock; /* never held while copying */
     gf_link waiting;                      /* jobs not yet offered, oldest first */
@@ -53,7 +54,7 @@ struct gf_pool {
 static gf_mutex membership = GF_MUTEX_INIT(GF_LOCK_PROCESS);
 static gf_pool pools[17]; /* the first is for all of the job's CPUs */
 
-static void copy_piece(gf_job *job, size_t offset, size_t size)
+static void copy_portion(gf_job *job, size_t offset, size_t size)
 {
     gf_trace_span span = {"CPU copy", gf_trace_clock(), job->ticket, size};
     job->copy(job, offset, size);
@@ -65,19 +66,19 @@ static void copy_piece(gf_job *job, size_t offset, size_t size)
 void gf_job_run(gf_job *job)
 {
     job->remaining = job->size;
-    copy_piece(job, 0, job->size);
+    copy_portion(job, 0, job->size);
 }
 
-static size_t pieces_of(const gf_job *job)
+static size_t portions_of(const gf_job *job)
 {
-    return (job->size + job->piece - 1) / job->piece;
+    return (job->size + job->portion - 1) / job->portion;
 }
 
 static void renew_offer(gf_pool *pool)
 {
     GF_ASSERT_LOCKED(&pool->lock);
     uint64_t offer = pool->offer;
-    if (PIECES_LEFT(offer) > 0)
+    if (PORTIONS_LEFT(offer) > 0)
         return;
     gf_link *link = gf_list_take(&pool->waiting);
     pool->has_jobs = link != NULL;
@@ -87,10 +88,10 @@ static void renew_offer(gf_pool *pool)
     pool->waiting_bytes -= job->size;
     if (pool->most_workers != job->most_workers) /* every worker reads it, so stores are dear */
         pool->most_workers = job->most_workers;
-    /* The store to `offer` publishes these two, and the job, to whoever claims a piece. */
+    /* The store to `offer` publishes these two, and the job, to whoever claims a portion. */
     atomic_store_explicit(&pool->offered, job, memory_order_release);
-    atomic_store_explicit(&pool->offered_piece, job->piece, memory_order_release);
-    pool->offer = offer + NEXT_SERIAL + pieces_of(job);
+    atomic_store_explicit(&pool->offered_portion, job->portion, memory_order_release);
+    pool->offer = offer + NEXT_SERIAL + portions_of(job);
 }
 
 void gf_pool_post(gf_pool *pool, gf_job *job)
@@ -110,31 +111,31 @@ bool gf_pool_serves_only(gf_pool *pool, uint64_t ticket, size_t *backlog)
 {
     gf_lock(&pool->lock);
     bool only = pool->last_ticket == ticket && pool->jobs_of_last_ticket >= JOBS_TO_BE_ALONE;
-    *backlog = pool->waiting_bytes + PIECES_LEFT(pool->offer) * pool->offered_piece;
+    *backlog = pool->waiting_bytes + PORTIONS_LEFT(pool->offer) * pool->offered_portion;
     gf_unlock(&pool->lock);
     return only;
 }
 
-/* Gives the value of `offer` just after its claim, or 0 if there was no piece to claim. */
+/* Gives the value of `offer` just after its claim, or 0 if there was no portion to claim. */
 static uint64_t claim_and_copy(gf_pool *pool, size_t largest)
 {
     gf_job *job = NULL;
     uint64_t offer = pool->offer;
     do {
-        if (PIECES_LEFT(offer) == 0 || pool->offered_piece > largest)
+        if (PORTIONS_LEFT(offer) == 0 || pool->offered_portion > largest)
             return 0;
         job = pool->offered;
     } while (!atomic_compare_exchange_weak(&pool->offer, &offer, offer - 1));
 
     uint64_t left = offer - 1;
-    if (PIECES_LEFT(left) == 0) {
+    if (PORTIONS_LEFT(left) == 0) {
         gf_lock(&pool->lock);
         renew_offer(pool);
         left = pool->offer;
         gf_unlock(&pool->lock);
     }
-    size_t offset = (pieces_of(job) - PIECES_LEFT(offer)) * job->piece;
-    copy_piece(job, offset, GF_MIN(job->piece, job->size - offset));
+    size_t offset = (portions_of(job) - PORTIONS_LEFT(offer)) * job->portion;
+    copy_portion(job, offset, GF_MIN(job->portion, job->size - offset));
     return left ? left : NEXT_SERIAL;
 }
 
@@ -148,15 +149,15 @@ bool gf_pool_help_if_stalled(gf_pool *pool)
     static _Thread_local uint64_t seen;
     static _Thread_local uint64_t seen_at;
     uint64_t offer = pool->offer;
-    if (PIECES_LEFT(offer) == 0)
+    if (PORTIONS_LEFT(offer) == 0)
         return false;
     if (offer != seen) {
         seen = offer;
         seen_at = gf_now();
         return false;
     }
-    size_t piece_ns = pool->offered_piece / 4; /* at 4 GB/s */
-    return gf_now() - seen_at > piece_ns && (seen = claim_and_copy(pool, SIZE_MAX)) != 0;
+    size_t portion_ns = pool->offered_portion / 4; /* at 4 GB/s */
+    return gf_now() - seen_at > portion_ns && (seen = claim_and_copy(pool, SIZE_MAX)) != 0;
 }
 
 unsigned gf_pool_awake(const gf_pool *pool)
@@ -191,7 +192,7 @@ void gf_pool_wake(gf_pool *pool, unsigned workers)
     wake_more(pool);
 }
 
-/* Counts this worker as asleep if there are too many awake. The rest see to the pieces. */
+/* Counts this worker as asleep if there are too many awake. The rest see to the portions. */
 static bool leave_if_surplus(gf_pool *pool)
 {
     unsigned most = pool->most_workers;

@@ -8,14 +8,14 @@
 
 #define GF_POOL_MAX_WORKERS 256
 
-/* Bytes to copy, which workers share out in pieces. The poster fills in the first group, and keeps
- * the job and its memory alive until gf_job_done(). */
+/* Bytes to copy, which workers share out in portions. The poster fills in the first group, and
+ * keeps the job and its memory alive until gf_job_done(). */
 typedef struct gf_job {
     void (*copy)(struct gf_job *job, size_t offset, size_t size); /* touches memory alone */
     size_t size;
-    size_t piece;
+    size_t portion;
     uint64_t ticket;
-    unsigned most_workers; /* any more sleep, even with pieces waiting; 0 for no limit */
+    unsigned most_workers; /* any more sleep, even with portions waiting; 0 for no limit */
 
     gf_link link;
     /* Every worker writes the count and reads what lies around it. */
@@ -38,7 +38,7 @@ int gf_pool_acquire(unsigned workers, const gf_cpu_set *near, gf_pool **acquired
 void gf_pool_release(gf_pool *pool);
 unsigned gf_pool_workers(const gf_pool *pool);
 unsigned gf_pool_awake(const gf_pool *pool);
-bool gf_pool_is_working(const gf_pool *pool); /* or has pieces waiting */
+bool gf_pool_is_working(const gf_pool *pool); /* or has portions waiting */
 
 /* Wakes sleepers until `workers` are awake, without waiting for them. */
 void gf_pool_wake(gf_pool *pool, unsigned workers);
@@ -58,10 +58,11 @@ static inline bool gf_job_done(gf_job *job)
     return atomic_load_explicit(&job->remaining, memory_order_acquire) == 0;
 }
 
-/* Copies the next piece on this thread, if there is one and it is no larger than `largest`. */
+/* Copies the next portion on this thread, if there is one and it is no larger than `largest`. */
 bool gf_pool_help(gf_pool *pool, size_t largest);
 
-/* The same for a piece of any size, if no worker has taken one for as long as copying it takes. */
+/* The same for a portion of any size, if no worker has taken one for as long as copying it takes.
+ */
 bool gf_pool_help_if_stalled(gf_pool *pool);
 
 #endif

@@ -7,10 +7,10 @@
 
 /* How a transfer's CPU copies are best done. */
 typedef struct gf_copy_style {
-    size_t piece;
+    size_t portion;
     unsigned workers;
     gf_stores stores;
-    bool populate; /* the spans are untouched pages: fault each piece in with one call */
+    bool populate; /* the spans are untouched pages: fault each portion in with one call */
 } gf_copy_style;
 
 typedef struct gf_span_job {

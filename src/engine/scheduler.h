@@ -29,7 +29,7 @@ void gf_progress_wake(ferry_context *context);
 /* Gets a newly accepted operation under way. */
 void gf_engine_submitted(const gf_op *op);
 
-/* One poll, or else a piece of copying, for a thread that has time to spend. */
+/* One poll, or else a portion of copying, for a thread that has time to spend. */
 bool gf_engine_drive(ferry_context *context);
 
 /* Returns when the operation has ended, the time is up or the process is exiting. */

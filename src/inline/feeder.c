@@ -205,7 +205,7 @@ static void step_channel(gf_feeder *feeder, gf_channel *channel, gf_step *step)
     gf_list_append(&feeder->busy, &channel->link);
 }
 
-/* One step, or else a piece of copying. True if that got anywhere. */
+/* One step, or else a portion of copying. True if that got anywhere. */
 static bool drive(gf_feeder *feeder, gf_pace *pace)
 {
     ferry_context *context = feeder->part.context;

@@ -97,7 +97,7 @@ typedef struct gf_transfer {
     ferry_route route;
     const char *route_reason;
     /* See transfer/chunks.h. A feature that brings its own side has no spans on that side. */
-    size_t row_bytes; /* with a feature's host side: chunks and pieces are whole rows */
+    size_t row_bytes; /* with a feature's host side: chunks and portions are whole rows */
     const struct gf_host_side *host_side;
     const struct gf_device_side *device_side;
 } gf_transfer;

@@ -28,7 +28,7 @@ void gf_signal_wake_all(gf_signal *signal)
 void gf_spin(uint64_t idle_ns)
 {
     /* The thread that we wait for may need this core. But on a crowded host a yield gives the core
-     * away for milliseconds, so it comes only after the time that a chunk or a piece can take. */
+     * away for milliseconds, so it comes only after the time that a chunk or a portion can take. */
     if (idle_ns > 150 * GF_US)
         gf_yield();
     else

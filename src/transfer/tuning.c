@@ -43,7 +43,7 @@ static unsigned workers_for(size_t size)
                : (unsigned)GF_MIN(size / BYTES_PER_WORKER + 1, GF_POOL_MAX_WORKERS);
 }
 
-static bool has_huge_pieces(const gf_transfer *transfer, size_t block_size)
+static bool has_huge_portions(const gf_transfer *transfer, size_t block_size)
 {
     return transfer->host.size >= 2 * GF_HUGE_PAGE && block_size % GF_HUGE_PAGE == 0;
 }
@@ -69,10 +69,10 @@ void gf_tuning_look_at_pages(gf_op *op, size_t block_size)
     plan->style.populate = true;
     plan->style.workers = op->context->settings.one_cpu ? 0 : GF_POOL_MAX_WORKERS;
     plan->style.stores = GF_STORES_CACHED; /* clearing the page has just brought it in */
-    plan->style.piece = GF_MAX(plan->style.piece, 64 * GF_KIB); /* each takes a system call */
-    if (!has_huge_pieces(transfer, block_size))
+    plan->style.portion = GF_MAX(plan->style.portion, 64 * GF_KIB); /* each takes a system call */
+    if (!has_huge_portions(transfer, block_size))
         return;
-    plan->style.piece = GF_HUGE_PAGE;
+    plan->style.portion = GF_HUGE_PAGE;
     if (transfer->row_bytes)
         return;
     plan->chunk_size = block_size;
@@ -115,9 +115,9 @@ void gf_tuning_begin(ferry_context *context)
     }
 }
 
-/* Short pieces end a chunk evenly. Long ones cost less for each byte, which counts when a transfer
- * is long, or has few workers awake. */
-static size_t piece_size(const gf_op *op, size_t sustained)
+/* Short portions end a chunk evenly. Long ones cost less for each byte, which counts when a
+ * transfer is long, or has few workers awake. */
+static size_t portion_size(const gf_op *op, size_t sustained)
 {
     bool few = op->transfer.after_rest || gf_pool_workers(op->context->pool) < GF_ENOUGH_WORKERS;
     size_t least = few ? 64 * GF_KIB : 16 * GF_KIB;
@@ -148,7 +148,7 @@ static void plan_chunks(gf_op *op, size_t block_size)
                  (transfer->after_rest && sustained <= LONE_TRANSFER);
 
     plan->chunk_size = plan->first_chunk_size = staged_chunk_size(sustained, block_size);
-    plan->style.piece = piece_size(op, sustained);
+    plan->style.portion = portion_size(op, sustained);
     plan->style.workers = alone ? 0 : GF_MAX(workers_for(size), FEWEST_WORKERS);
     plan->style.stores = size < STREAMED_TRANSFER
                              ? GF_STORES_CACHED
@@ -167,7 +167,7 @@ static void plan_rows(gf_op *op)
     plan->chunk_size = ROWS_CHUNK;
     /* Its first chunk may fall to a render thread, which is to do no more than open the staging. */
     plan->first_chunk_size = small ? transfer->host.size : transfer->row_bytes;
-    plan->style = (gf_copy_style){.piece = GF_SHORT_PIECE,
+    plan->style = (gf_copy_style){.portion = GF_SHORT_PORTION,
                                   .workers = workers_for(transfer->host.size),
                                   .stores = small ? GF_STORES_CACHED : GF_STORES_STREAMING};
 }
@@ -179,7 +179,7 @@ void gf_tuning_plan(gf_op *op, size_t block_size)
         plan_rows(op);
     } else if (transfer->path == GF_PATH_STAGED || transfer->path == GF_PATH_STREAM) {
         plan_chunks(op, block_size);
-        if (has_huge_pieces(transfer, block_size)) /* then the chunks depend on the pages */
+        if (has_huge_portions(transfer, block_size)) /* then the chunks depend on the pages */
             gf_tuning_look_at_pages(op, block_size);
     } else {
         op->plan.chunk_size = op->plan.first_chunk_size =
@@ -193,7 +193,7 @@ void gf_tuning_describe_job(const gf_op *op, gf_span_job *work, size_t start, si
     size_t unit = GF_MAX(op->transfer.row_bytes, 1);
     work->job.copy = gf_span_job_copy;
     work->job.size = size;
-    work->job.piece = GF_MAX(op->plan.style.piece / unit, 1) * unit;
+    work->job.portion = GF_MAX(op->plan.style.portion / unit, 1) * unit;
     work->job.ticket = op->ticket;
     work->job.most_workers = 0;
     work->spans = &op->transfer.host;
@@ -225,7 +225,8 @@ void gf_tuning_post(gf_op *op, gf_span_job *work)
 bool gf_tuning_help_copy(gf_pool *pool)
 {
     bool needed = gf_pool_awake(pool) < GF_ENOUGH_WORKERS;
-    return gf_pool_help(pool, needed ? SIZE_MAX : GF_SHORT_PIECE) || gf_pool_help_if_stalled(pool);
+    return gf_pool_help(pool, needed ? SIZE_MAX : GF_SHORT_PORTION) ||
+           gf_pool_help_if_stalled(pool);
 }
 
 /* Nothing overlaps the CPU's work on an upload's first chunk or a download's last, nor the device's

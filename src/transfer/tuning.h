@@ -1,4 +1,4 @@
-/* The tuning: how a transfer is cut into chunks for the device and pieces for the workers. */
+/* The tuning: how a transfer is cut into chunks for the device and portions for the workers. */
 #ifndef GF_TUNING_H
 #define GF_TUNING_H
 
@@ -8,7 +8,7 @@
 #define GF_SMALL_TRANSFER (64 * GF_KIB)
 
 /* Pieces up to here are short enough for the stepper to copy between steps. */
-#define GF_SHORT_PIECE (128 * GF_KIB)
+#define GF_SHORT_PORTION (128 * GF_KIB)
 
 /* With fewer workers than this the CPU is the limit, and the stepper copies whatever it can. */
 #define GF_ENOUGH_WORKERS 6
@@ -42,7 +42,7 @@ void gf_tuning_describe_job(const gf_op *op, gf_span_job *work, size_t start, si
 /* Hands a job to the workers, and wakes those that the transfer needs. */
 void gf_tuning_post(gf_op *op, gf_span_job *work);
 
-/* For a thread that must soon step again: copies a piece that is short, or that nobody else will.
+/* For a thread that must soon step again: copies a portion that is short, or that nobody else will.
  */
 bool gf_tuning_help_copy(gf_pool *pool);
 

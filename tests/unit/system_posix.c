@@ -77,7 +77,7 @@ static void note_cpus(gf_job *job, size_t offset, size_t size)
 
 static cpu_set_t cpus_of_worker(gf_pool *pool)
 {
-    witness own = {.job = {.copy = note_cpus, .size = 1, .piece = 1}};
+    witness own = {.job = {.copy = note_cpus, .size = 1, .portion = 1}};
     gf_pool_post(pool, &own.job);
     gf_pool_wake(pool, 1);
     while (!gf_job_done(&own.job))

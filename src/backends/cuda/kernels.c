@@ -123,7 +123,7 @@ ferry_status gf_cuda_pump(gf_device *base, gf_stream *stream, const gf_handshake
     };
     size_t size = copy->view ? set_view(&parameters, copy)
                              : set_runs(&parameters, copy->runs, copy->run_count);
-    size_t blocks = GF_MIN((size - 1) / GF_PUMP_PIECE + 1, MOST_PUMP_BLOCKS);
+    size_t blocks = GF_MIN((size - 1) / GF_PUMP_PORTION + 1, MOST_PUMP_BLOCKS);
     return launch(&device->base, device->kernels.pump, blocks, PUMP_THREADS, (CUstream)stream,
                   &parameters);
 }

@@ -72,9 +72,9 @@ static void check_spans(size_t round)
             .spans = &spans,
             .packed = packing == GF_UNPACK ? source : packed,
             .packing = packing,
-            .style = {.piece = 1 + below(5000), .stores = (gf_stores)below(GF_STORES_COUNT)}};
+            .style = {.portion = 1 + below(5000), .stores = (gf_stores)below(GF_STORES_COUNT)}};
         work.job =
-            (gf_job){.copy = gf_span_job_copy, .size = spans.size, .piece = work.style.piece};
+            (gf_job){.copy = gf_span_job_copy, .size = spans.size, .portion = work.style.portion};
         gf_pool_post(pool, &work.job);
         gf_pool_wake(pool, 3);
         while (!gf_job_done(&work.job))
@@ -86,13 +86,13 @@ static void check_spans(size_t round)
     compare("packing", round);
 }
 
-/* Counts each piece, so that one which is copied twice shows as well as one that is left out. */
+/* Counts each portion, so that one which is copied twice shows as well as one that is left out. */
 typedef struct tally {
     gf_job job;
     atomic_uint copies[64];
 } tally;
 
-static void count_piece(gf_job *job, size_t offset, size_t size)
+static void count_portion(gf_job *job, size_t offset, size_t size)
 {
     for (size_t at = offset; at < offset + size; at++)
         ((tally *)job)->copies[at]++;
@@ -101,9 +101,9 @@ static void count_piece(gf_job *job, size_t offset, size_t size)
 static void *post_and_help(void *unused)
 {
     for (size_t round = 0; round < 3000; round++) {
-        tally own = {.job = {.copy = count_piece,
+        tally own = {.job = {.copy = count_portion,
                              .size = 1 + round % GF_COUNT(own.copies),
-                             .piece = 1 + round % 5,
+                             .portion = 1 + round % 5,
                              .most_workers = round % 7 == 0}};
         gf_pool_post(pool, &own.job);
         gf_pool_wake(pool, 1 + (unsigned)round % 3);

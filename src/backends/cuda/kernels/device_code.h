@@ -163,51 +163,52 @@ DEVICE void await_credit(const gf_kernel_parameters *p, gf_u32 chunks_copied)
     FENCE();
 }
 
-/* Publishes pieces in order. A block only ever waits for blocks that are already running. */
-DEVICE void commit(const gf_kernel_parameters *p, gf_u32 piece, gf_u32 chunk, int ends_chunk)
+/* Publishes portions in order. A block only ever waits for blocks that are already running. */
+DEVICE void commit(const gf_kernel_parameters *p, gf_u32 portion, gf_u32 chunk, int ends_chunk)
 {
     gf_u64 committed = p->state + 4;
     FENCE();
-    while (LOAD(committed) != piece)
+    while (LOAD(committed) != portion)
         SPIN();
     if (ends_chunk) {
         FENCE();
         STORE(p->progress, p->base + 2 + chunk);
         FENCE();
     }
-    STORE(committed, piece + 1);
+    STORE(committed, portion + 1);
 }
 
-/* Blocks claim pieces as they go, so the pump finishes however few of them the device runs at once.
+/* Blocks claim portions as they go, so the pump finishes however few of them the device runs at
+ * once.
  */
 KERNEL void gf_pump(const gf_kernel_parameters p)
 {
     SHARED gf_u32 claimed;
     gf_u64 size = p.runs[p.run_count - 1].end;
-    gf_u32 piece_size = p.slot_size < GF_PUMP_PIECE ? p.slot_size : GF_PUMP_PIECE;
-    gf_u32 per_chunk = p.slot_size / piece_size;
-    gf_u32 pieces = (gf_u32)((size + piece_size - 1) / piece_size);
+    gf_u32 portion_size = p.slot_size < GF_PUMP_PORTION ? p.slot_size : GF_PUMP_PORTION;
+    gf_u32 per_chunk = p.slot_size / portion_size;
+    gf_u32 portions = (gf_u32)((size + portion_size - 1) / portion_size);
     for (;;) {
         if (THREAD == 0) {
             gf_u32 next = claimed = ADD_ONE(p.state);
             gf_u32 needed = next / per_chunk + 1;
             if (next == 0)
                 STORE(p.progress, p.base + 1);
-            if (next < pieces)
+            if (next < portions)
                 await_credit(&p, p.upload ? needed : needed > p.slots ? needed - p.slots : 0);
         }
         SYNC_BLOCK();
-        gf_u32 piece = claimed;
-        if (piece >= pieces)
+        gf_u32 portion = claimed;
+        if (portion >= portions)
             break;
-        gf_u32 chunk = piece / per_chunk;
-        gf_u64 start = (gf_u64)piece * piece_size;
+        gf_u32 chunk = portion / per_chunk;
+        gf_u64 start = (gf_u64)portion * portion_size;
         move(&p, p.packed + start % ((gf_u64)p.slots * p.slot_size), start,
-             size - start < piece_size ? (gf_u32)(size - start) : piece_size, THREAD, THREADS);
+             size - start < portion_size ? (gf_u32)(size - start) : portion_size, THREAD, THREADS);
         SYNC_BLOCK();
         if (THREAD == 0)
-            commit(&p, piece, chunk, piece + 1 == pieces || (piece + 1) % per_chunk == 0);
-        if (THREAD == 0 && piece + 1 == pieces && !p.upload)
+            commit(&p, portion, chunk, portion + 1 == portions || (portion + 1) % per_chunk == 0);
+        if (THREAD == 0 && portion + 1 == portions && !p.upload)
             await_credit(&p, chunk + 1);
         /* Or else the compiler merges these tests with the loop's first, and before Volta a warp
          * that reaches a barrier divided hangs. */

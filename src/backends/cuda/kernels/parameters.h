@@ -6,7 +6,7 @@ typedef unsigned long long gf_u64;
 typedef unsigned gf_u32;
 
 #define GF_KERNEL_RUNS 120 /* keeps the parameters within 4 KiB */
-#define GF_PUMP_PIECE (256U << 10)
+#define GF_PUMP_PORTION (256U << 10)
 
 typedef struct gf_kernel_run {
     gf_u64 address;
@@ -17,7 +17,7 @@ typedef struct gf_kernel_run {
 
 /* A pump's blocks share this in device memory. It is zero between launches. */
 typedef struct gf_pump_state {
-    gf_u32 claimed; /* pieces */
+    gf_u32 claimed; /* portions */
     gf_u32 committed;
     gf_u32 blocks_left;
     gf_u32 unused;
