@@ -1,29 +1,16 @@
 /* How long first copies, and launches after releases, take beside a CUDA kernel of 1.5 s. */
 #include "../examples/check.h"
-#include "cuda_api.h"
+#include "application.h"
 #include "support/timing.h"
 
 #include <gpuferry/cuda.h>
 #include <gpuferry/image.h>
 
-#include <dlfcn.h>
-#include <stdbool.h>
 #include <string.h>
 
 #define SIZE ((size_t)32 << 20)
 #define KERNEL_SECONDS 1.5
 
-extern const char workloads_ptx[];
-
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator */
-#define MEMBER(name, suffix, parameters) CUresult(*name) parameters;
-static struct {
-    GF_CUDA_FUNCTIONS(MEMBER)
-} cu;
-
-#define CU(name, ...) must(cu.name(__VA_ARGS__) == CUDA_SUCCESS, "cu" #name)
-
-static CUfunction kernel;
 static CUstream busy;
 static CUstream idle;
 static CUdeviceptr words;
@@ -33,38 +20,16 @@ static ferry_context *context;
 static unsigned char source[SIZE];
 static unsigned char found[SIZE];
 
-static void must(bool condition, const char *what)
-{
-    if (!condition) {
-        fprintf(stderr, "%s failed\n", what);
-        exit(EXIT_FAILURE);
-    }
-}
-
 static void launch(CUstream stream, unsigned turns)
 {
-    size_t count = 1;
-    CUdeviceptr word = words + (stream == busy ? 0 : 4);
-    void *arguments[] = {&word, &word, &count, &turns};
-    CU(LaunchKernel, kernel, 1, 1, 1, 1, 1, 1, 0, stream, arguments, NULL);
+    launch_on_word(stream, words + (stream == busy ? 0 : 4), turns);
 }
 
-static void start_cuda(void)
+static void set_up(void)
 {
-    void *library = dlopen("libcuda.so.1", RTLD_NOW);
-    must(library, "Loading NVIDIA's driver");
-#define LOAD(name, suffix, parameters) \
-    cu.name = (__typeof__(cu.name))(uintptr_t)dlsym(library, "cu" #name #suffix);
-    GF_CUDA_FUNCTIONS(LOAD)
-    CUcontext primary = NULL;
-    CUmodule module = NULL;
-    CU(Init, 0);
-    CU(DevicePrimaryCtxRetain, &primary, 0);
-    CU(CtxPushCurrent, primary);
+    start_cuda();
     CU(StreamCreate, &busy, CU_STREAM_NON_BLOCKING);
     CU(StreamCreate, &idle, CU_STREAM_NON_BLOCKING);
-    CU(ModuleLoadData, &module, workloads_ptx);
-    CU(ModuleGetFunction, &kernel, module, "compute");
     CU(MemAlloc, &words, 256 + SIZE);
     memory = (void *)(uintptr_t)(words + 256);
     launch(idle, 0);
@@ -142,7 +107,7 @@ static bool measure(const char *name, void (*calls)(void))
 
 int main(void)
 {
-    start_cuda();
+    set_up();
     for (size_t i = 0; i < SIZE; i++)
         source[i] = (unsigned char)(i % 251);
     printf("%-42s %11s %13s\n", "Beside a kernel of 1.5 s", "The calls", "A launch");
