@@ -199,6 +199,34 @@ static bool may_go_in_place(const gf_op *op)
     return !gf_route_may_stage(op) || (gf_op_is_in_stream(op) && !streams->pump && !has_snapshots);
 }
 
+/* Orders the dimensions for whoever copies the host's side. True if that may be the driver. */
+static bool order_for_host_side(gf_op *op, layout *view)
+{
+    gf_transfer *transfer = &op->transfer;
+    order_by(view, HOST);
+    if (!may_go_in_place(op))
+        return false;
+    size_t commands = order_for_driver(view, HOST);
+    if (commands <= MOST_COMMANDS || view->size / commands >= SHORT_COMMAND)
+        return true;
+    transfer->route = FERRY_ROUTE_STAGED;
+    transfer->packs_for_driver = transfer->direction == GF_UPLOAD && may_go_in_place(op);
+    if (transfer->packs_for_driver)
+        order_for_driver(view, DEVICE);
+    else
+        order_by(view, HOST);
+    return transfer->packs_for_driver;
+}
+
+static bool kernel_can_permute(const gf_op *op, const ferry_buffer *buffer)
+{
+    const gf_device *device = op->context->device;
+    return device->has_kernels && gf_route_may_stage(op) &&
+           op->transfer.device.axis_count <= GF_MAX_KERNEL_AXES &&
+           (!device->backend->kernels_may_copy ||
+            device->backend->kernels_may_copy(buffer->memory, op->transfer.direction));
+}
+
 static ferry_status submit(gf_call *call, gf_direction direction, ferry_buffer *buffer,
                            layout *view, gf_bounds host, const ferry_copy_options *options,
                            ferry_ticket *ticket)
@@ -206,36 +234,21 @@ static ferry_status submit(gf_call *call, gf_direction direction, ferry_buffer *
     gf_op *op = NULL;
     GF_TRY(gf_transfer_create(call, options, direction, 1, view->count + 1, &op));
     gf_transfer *transfer = &op->transfer;
-    const gf_backend *backend = call->device->backend;
     *gf_transfer_spans(op).buffers = buffer;
     transfer->host_low = host.low;
     transfer->host_high = host.high;
 
-    order_by(view, HOST);
-    bool in_place = may_go_in_place(op);
-    size_t commands = in_place ? order_for_driver(view, HOST) : 0;
-    if (commands > MOST_COMMANDS && view->size / commands < SHORT_COMMAND) {
-        transfer->route = FERRY_ROUTE_STAGED;
-        transfer->packs_for_driver = direction == GF_UPLOAD && may_go_in_place(op);
-        in_place = transfer->packs_for_driver;
-        if (in_place)
-            order_for_driver(view, DEVICE);
-        else
-            order_by(view, HOST);
-    }
+    bool in_place = order_for_host_side(op, view);
     lay_out(view, DEVICE, &transfer->device);
-    bool fragmented = gf_spans_are_fragmented(&transfer->device);
-    transfer->permuted =
-        fragmented && call->device->has_kernels && gf_route_may_stage(op) &&
-        transfer->device.axis_count <= GF_MAX_KERNEL_AXES &&
-        (!backend->kernels_may_copy || backend->kernels_may_copy(buffer->memory, direction));
-    if (fragmented && !transfer->permuted && !in_place) {
-        order_for_driver(view, DEVICE);
-        lay_out(view, DEVICE, &transfer->device);
+    if (gf_spans_are_fragmented(&transfer->device)) {
+        op->request_kernels = gf_request_kernels;
+        transfer->permuted = kernel_can_permute(op, buffer);
+        if (!transfer->permuted && !in_place) { /* then the workers permute */
+            order_for_driver(view, DEVICE);
+            lay_out(view, DEVICE, &transfer->device);
+        }
     }
     lay_out(view, HOST, &transfer->host);
-    if (fragmented)
-        op->request_kernels = gf_request_kernels;
     return gf_submit_transfer(call, op, ticket);
 }
 

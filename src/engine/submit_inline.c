@@ -56,21 +56,28 @@ static ferry_status finish_enqueued(const gf_enqueuing *work, ferry_status statu
     return gf_finish_held(op, status, fence, ticket);
 }
 
+/* NVIDIA's and Intel's drivers read an upload's source in the call, whatever is ahead of it. */
+static bool driver_reads_in_call(const gf_enqueuing *work)
+{
+    const gf_transfer *transfer = &work->op->transfer;
+    if (transfer->direction != GF_UPLOAD || work->fed || gf_copies_pageable_in_turn(work->device))
+        return false;
+    if (transfer->route != FERRY_ROUTE_DIRECT)
+        return true;
+    /* CUDA and HIP read all pinned memory in its turn, and OpenCL at best a large, flat range. */
+    if (work->streams->pump)
+        return false;
+    return !work->device->reads_pinned_in_turn || transfer->host.size <= GF_SMALL_TRANSFER ||
+           !gf_spans_flat(&transfer->host) || !gf_spans_flat(&transfer->device);
+}
+
 /* The whole transfer goes on the stream. */
 static ferry_status submit_enqueued(gf_enqueuing *work, uint64_t stream_id, ferry_ticket *ticket)
 {
     gf_op *op = work->op;
     gf_transfer *transfer = &op->transfer;
-    bool pinned_in_turn =
-        work->streams->pump ||
-        (work->device->reads_pinned_in_turn && transfer->host.size > GF_SMALL_TRANSFER &&
-         gf_spans_flat(&transfer->host) && gf_spans_flat(&transfer->device));
-    /* NVIDIA's and Intel's drivers read an upload's source in the call, whatever is ahead of it. */
-    bool read_now = transfer->direction == GF_UPLOAD && !work->fed &&
-                    !gf_copies_pageable_in_turn(work->device) &&
-                    !(pinned_in_turn && transfer->route == FERRY_ROUTE_DIRECT);
     if (!work->forwards)
-        gf_await_downloads(op, read_now);
+        gf_await_downloads(op, driver_reads_in_call(work));
     transfer->path = GF_PATH_STREAM;
     op->hooks = &hooks;
     op->traits.ends_with_fence = true;
