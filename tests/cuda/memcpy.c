@@ -67,6 +67,32 @@ TEST(memcpy_waits_for_the_legacy_stream)
     assert_all(host, 0x66, MIB);
 }
 
+/* The driver reads a small pageable source within its call, whatever is ahead of it. */
+TEST(a_copy_that_goes_to_the_driver_reads_what_an_earlier_download_brings)
+{
+    const size_t size = 4 * KIB;
+    unsigned char *first = cuda_alloc(size);
+    unsigned char *second = cuda_alloc(size);
+    unsigned char *host = new_pageable(size);
+    unsigned char *found = new_pageable(size);
+    for (unsigned char way = 1; way <= 3; way++) {
+        pthread_t thread;
+        cuda_hold(NULL, 1);
+        CU(MemsetD8Async, (uintptr_t)first, way, size, NULL);
+        assert_int_equal(pthread_create(&thread, NULL, release_later, NULL), 0);
+        ferry_status download = native.copy_async(host, first, size, NULL, NULL);
+        ferry_status status = way == 3 ? native.copy_async(found, host, size, NULL, NULL)
+                                       : native.copy(way == 1 ? second : found, host, size);
+        pthread_join(thread, NULL);
+        assert_ok(download);
+        assert_ok(status);
+        CU(StreamSynchronize, NULL);
+        if (way == 1)
+            assert_ok(native.copy(found, second, size));
+        assert_all(found, way, size);
+    }
+}
+
 TEST(memcpy_refuses_bad_addresses)
 {
     unsigned char *host = new_pageable(2 * MIB);

@@ -69,6 +69,9 @@ static ferry_status enqueue_by_driver(const request *copy)
 {
     if (copy->size == 0)
         return FERRY_OK;
+    /* The driver may read a pageable source at once, before an earlier download has written it. */
+    if (is_pageable(&copy->from, copy->src, copy->size))
+        GF_TRY(GF_CU_WITH(copy->driver, StreamSynchronize, copy->stream));
     return GF_CU_WITH(copy->driver, MemcpyAsync, gf_cuda_address(copy->dst),
                       gf_cuda_address(copy->src), copy->size, copy->stream);
 }
