@@ -17,8 +17,8 @@ ferry_status ferry_producer_open(const char *path, ferry_producer **producer);
 
 /* Gives the next slot to fill, and its size. On a lossy ring it never waits. On any other it waits
  * for a credit, and gives FERRY_PENDING after `timeout_ns`. FERRY_ERROR_CLOSED if the ring has
- * failed, or it or its process is gone. Write an aperture in order, and do not read it: that is
- * very slow. */
+ * failed, its consumer has ended the stream, or either is gone. Write an aperture in order, and do
+ * not read it: that is very slow. */
 ferry_status ferry_producer_acquire(ferry_producer *producer, uint64_t timeout_ns, void **slot,
                                     size_t *size);
 
@@ -29,7 +29,8 @@ ferry_status ferry_producer_publish(ferry_producer *producer, size_t size);
 /* Ends the stream after the slots published so far. */
 ferry_status ferry_producer_finish(ferry_producer *producer);
 
-/* Without ferry_producer_finish() before it, this fails the ring. NULL does nothing. */
+/* Without ferry_producer_finish() before it, this fails the ring. A forked child that has not
+ * used the producer only gives up its copy. NULL does nothing. */
 void ferry_producer_close(ferry_producer *producer);
 
 #ifdef __cplusplus

@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "base/process.h"
 #include "copy/kernels.h"
 #include "ring/protocol.h"
 
@@ -15,6 +16,7 @@ struct ferry_producer {
     gf_ring_layout layout;
     uint64_t sequence;
     uint64_t consumer_seen_at;
+    unsigned process; /* that used it last; a fork leaves a copy in the child */
     bool acquired;
     bool finished;
     unsigned char *slots[FERRY_MAX_RING_SLOTS];
@@ -33,6 +35,7 @@ static ferry_status claim(gf_ring_header *header, const gf_ring_layout *layout,
     }
     created->header = header;
     created->layout = *layout;
+    created->process = gf_process_id();
     *producer = created;
     return FERRY_OK;
 }
@@ -133,8 +136,12 @@ static ferry_status explain_closed(const ferry_producer *producer)
 
 static ferry_status check_open(ferry_producer *producer)
 {
+    if (!producer->memory.pages && gf_process_forked())
+        return gf_process_check();
     if (producer->finished)
         return gf_fail(FERRY_ERROR_INVALID, "the producer has finished its stream");
+    if (producer->header->complete == 1)
+        return gf_fail(FERRY_ERROR_CLOSED, "the consumer has ended the stream");
     if (producer->header->closed)
         return explain_closed(producer);
     if (memcmp(&producer->header->layout, &producer->layout, sizeof producer->layout) != 0)
@@ -169,6 +176,7 @@ ferry_status ferry_producer_acquire(ferry_producer *producer, uint64_t timeout_n
     GF_REQUIRE(slot);
     GF_REQUIRE(size);
     GF_TRY(await_credit(producer, timeout_ns));
+    producer->process = gf_process_id();
     current_record(producer)->begun = gf_ring_marker(&producer->layout, producer->sequence);
     gf_copy_fence();
     producer->acquired = true;
@@ -198,8 +206,11 @@ ferry_status ferry_producer_finish(ferry_producer *producer)
 {
     GF_REQUIRE(producer);
     producer->consumer_seen_at = 0; /* nothing after this could tell that the stream was lost */
-    GF_TRY(check_open(producer));
-    current_record(producer)->ended = GF_RING_ENDED;
+    ferry_status status = check_open(producer);
+    if (status == FERRY_OK)
+        current_record(producer)->ended = GF_RING_ENDED;
+    else if (status != FERRY_ERROR_CLOSED || producer->header->complete != 1)
+        return status;
     producer->finished = true;
     return FERRY_OK;
 }
@@ -208,7 +219,8 @@ void ferry_producer_close(ferry_producer *producer)
 {
     if (!producer)
         return;
-    producer->header->producer = GF_PRODUCER_LEFT;
+    if (producer->process == gf_process_id())
+        producer->header->producer = GF_PRODUCER_LEFT;
     gf_shared_memory_close(&producer->memory);
     free(producer);
 }

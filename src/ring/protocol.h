@@ -45,6 +45,7 @@ typedef struct gf_ring_header {
     alignas(64) _Atomic uint32_t credit;
     _Atomic uint32_t closed;
     _Atomic uint32_t consumer_locks; /* the file's first byte, for as long as it lives */
+    _Atomic uint32_t complete;       /* the stream has ended, and all of it has been taken */
     alignas(64) _Atomic uint32_t producer;
     alignas(GF_RING_PAGE) gf_ring_record records[];
 } gf_ring_header;

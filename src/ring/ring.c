@@ -119,6 +119,7 @@ void ferry_ring_destroy(ferry_ring *ring)
     }
     gf_signal_wake(&ring->signal, 1);
     gf_thread_join(ring->thread);
+    ring->header->closed = 1;
     dismantle(ring);
 }
 

@@ -184,6 +184,7 @@ static void give_credit(ferry_ring *ring, uint64_t free_slots)
 static void finish(ferry_ring *ring)
 {
     gf_lock(&ring->lock);
+    ring->header->complete = ring->failure == FERRY_OK;
     gf_op *end = ring->end;
     ring->end = NULL;
     gf_set_error("%" PRIu64 " bytes are good, and then %s", ring->stats.good_bytes, ring->cause);

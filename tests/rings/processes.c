@@ -69,6 +69,55 @@ TEST(a_dead_consumers_file_is_refused_by_a_producer_and_replaced_by_a_new_ring)
     feed_close(source);
 }
 
+CHILD(fork_with_a_producer_of_each_kind)
+{
+    for (int by_path = 0; by_path < 2; by_path++) {
+        feed *source = ring_alone((ferry_ring_options){.window_bytes = 64 * KIB});
+        assert_ok(ferry_ring_extend(source->ring, new_buffer(KIB)));
+        assert_ok(by_path ? ferry_producer_open(source->info.path, &source->producer)
+                          : ferry_ring_producer(source->ring, &source->producer));
+        pid_t child = fork();
+        if (child == 0) {
+            bool is_right = by_path || ferry_producer_acquire(source->producer, 0, &(void *){0},
+                                                              &(size_t){0}) == FERRY_ERROR_FORKED;
+            ferry_producer_close(source->producer);
+            _exit(!is_right);
+        }
+        int status = -1;
+        waitpid(child, &status, 0);
+        assert_int_equal(status, 0);
+        assert_status(ferry_wait(source->info.end, 30 * MILLISECOND), FERRY_PENDING);
+        feed_send(source, 100);
+        feed_finish(source);
+        assert_lands(source->info.end);
+        feed_close(source);
+    }
+}
+
+TEST(a_forked_child_that_closes_its_copy_of_a_producer_leaves_the_ring_alone)
+{
+    assert_int_equal(run_in_child("fork_with_a_producer_of_each_kind"), 0);
+}
+
+TEST(a_producer_is_told_when_the_consumer_has_ended_the_stream)
+{
+    feed *source = ring_alone((ferry_ring_options){.window_bytes = 64 * KIB});
+    ferry_producer *producer = NULL;
+    assert_ok(ferry_ring_extend(source->ring, new_buffer(KIB)));
+    assert_ok(ferry_ring_end_after(source->ring, 2));
+    assert_ok(ferry_producer_open(source->info.path, &producer));
+    ferry_status status = FERRY_OK;
+    while (status == FERRY_OK) {
+        status = ferry_producer_acquire(producer, FERRY_FOREVER, &(void *){0}, &(size_t){0});
+        status = status == FERRY_OK ? ferry_producer_publish(producer, 1) : status;
+    }
+    assert_fails(status, FERRY_ERROR_CLOSED, "has ended the stream");
+    assert_lands(source->info.end);
+    feed_close(source);
+    assert_ok(ferry_producer_finish(producer));
+    ferry_producer_close(producer);
+}
+
 CHILD(truncate_a_named_ring)
 {
     feed *source = ring_alone(NAMED(getpid()));

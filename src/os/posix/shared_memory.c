@@ -5,32 +5,44 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* The descriptors that hold signs of life, each plus 1. */
-static atomic_int signs[1024];
+/* The descriptors that hold signs of life, each plus 1. No fork happens under the lock, so a child
+ * finds every one that it has inherited. */
+static pthread_mutex_t signs_lock = PTHREAD_MUTEX_INITIALIZER;
+static int signs[1024];
 
-static void drop_sign(atomic_int *sign)
+static void lock_signs(void)
 {
-    int held = atomic_exchange(sign, 0);
-    if (held)
-        close(held - 1);
+    pthread_mutex_lock(&signs_lock);
+}
+
+static void unlock_signs(void)
+{
+    pthread_mutex_unlock(&signs_lock);
+}
+
+static void drop_sign(int *sign)
+{
+    if (*sign)
+        close(*sign - 1);
+    *sign = 0;
 }
 
 static void drop_all_signs(void)
 {
-    for (size_t i = 0; i < sizeof signs / sizeof *signs; i++)
+    for (size_t i = 0; i < GF_COUNT(signs); i++)
         drop_sign(&signs[i]);
+    unlock_signs();
 }
 
 static void watch_forks(void)
 {
-    pthread_atfork(NULL, NULL, drop_all_signs);
+    pthread_atfork(lock_signs, unlock_signs, drop_all_signs);
 }
 
 /* Unless another file has taken the name since. */
@@ -47,8 +59,11 @@ static void close_file(const gf_shared_memory *memory)
 {
     if (memory->removes_path)
         remove_path(memory);
-    if (memory->sign_of_life)
-        drop_sign((atomic_int *)memory->sign_of_life);
+    if (memory->sign_of_life) {
+        lock_signs();
+        drop_sign((int *)memory->sign_of_life);
+        unlock_signs();
+    }
     close((int)memory->handle);
 }
 
@@ -58,18 +73,19 @@ static void show_life(gf_shared_memory *memory)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_forks);
-    int file = open(memory->path, O_RDWR | O_CLOEXEC);
-    if (file < 0)
-        return;
-    atomic_int *sign = NULL;
-    for (size_t i = 0; i < sizeof signs / sizeof *signs && !sign; i++)
-        sign = atomic_compare_exchange_strong(&signs[i], &(int){0}, file + 1) ? &signs[i] : NULL;
-    if (!sign)
-        close(file);
-    else if (fcntl(file, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK, .l_len = 1}) == 0)
-        memory->sign_of_life = (intptr_t)sign;
-    else
-        drop_sign(sign);
+    lock_signs();
+    int *sign = signs;
+    while (sign < signs + GF_COUNT(signs) && *sign)
+        sign++;
+    if (sign < signs + GF_COUNT(signs)) {
+        *sign = open(memory->path, O_RDWR | O_CLOEXEC) + 1;
+        if (*sign &&
+            fcntl(*sign - 1, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK, .l_len = 1}) == 0)
+            memory->sign_of_life = (intptr_t)sign;
+        else
+            drop_sign(sign);
+    }
+    unlock_signs();
 }
 
 static int map_unless(int error, gf_shared_memory *memory)
