@@ -81,12 +81,11 @@ static ferry_status submit_strided(gf_direction direction, ferry_buffer *buffer,
     side on_device = {"buffer", box.buffer_row_pitch, box.buffer_slice_pitch, 0};
     GF_TRY(measure(&box, &on_host));
     GF_TRY(measure(&box, &on_device));
-    gf_span_request request = {direction,
-                               buffer,
-                               span_of((uintptr_t)host, &box, &on_host),
-                               span_of(offset, &box, &on_device),
-                               box.width * box.height * box.depth,
-                               0};
+    gf_span_request request = {.direction = direction,
+                               .buffer = buffer,
+                               .host = span_of((uintptr_t)host, &box, &on_host),
+                               .device = span_of(offset, &box, &on_device),
+                               .size = box.width * box.height * box.depth};
     return submit(request, on_host.extent, on_device.extent, options, ticket);
 }
 

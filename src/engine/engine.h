@@ -42,14 +42,17 @@ typedef struct gf_span_request {
     gf_span device;
     size_t size;
     size_t series_bytes;
+    size_t stands_for; /* if it moves nothing: host bytes whose earlier downloads it comes after */
 } gf_span_request;
 
 static inline gf_span_request gf_flat_request(gf_direction direction, ferry_buffer *buffer,
                                               size_t offset, const void *host, size_t size)
 {
-    return (gf_span_request){
-        direction, buffer, gf_span_flat((uintptr_t)host, 0, size), gf_span_flat(offset, 0, size),
-        size,      0};
+    return (gf_span_request){.direction = direction,
+                             .buffer = buffer,
+                             .host = gf_span_flat((uintptr_t)host, 0, size),
+                             .device = gf_span_flat(offset, 0, size),
+                             .size = size};
 }
 
 /* Its ranges have been checked. */

@@ -17,9 +17,7 @@ static const char CANNOT_WAIT[] = "the stream cannot wait for the copy workers";
 static void end(gf_op *op)
 {
     gf_feeder_leave(op);
-    if (op->in_stream.snapshot)
-        gf_snapshot_give_back(op->in_stream.snapshot);
-    gf_buffer_release(op->in_stream.snapshot_source);
+    gf_snapshot_end(op);
 }
 
 static const gf_op_hooks hooks = {.end = end};

@@ -81,8 +81,8 @@ ferry_status gf_submit_span(gf_call *call, gf_span_request request,
     transfer->host.count = transfer->device.count = request.size > 0;
     transfer->host.size = transfer->device.size = request.size;
     transfer->series_bytes = request.series_bytes;
-    transfer->host_low = transfer->host_high = request.host.base;
-    if (request.size > 0)
-        transfer->host_high = gf_span_bounds(&transfer->host, 0).high;
+    transfer->host_low = request.host.base;
+    transfer->host_high = request.size > 0 ? gf_span_bounds(&transfer->host, 0).high
+                                           : request.host.base + request.stands_for;
     return gf_submit_transfer(call, op, ticket);
 }

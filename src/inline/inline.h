@@ -50,7 +50,8 @@ ferry_status gf_inline_enqueue(gf_enqueuing *work, gf_fence **end);
 
 /* Points the operation at such a copy, with a fence behind it. A failure leaves it as it was. */
 ferry_status gf_snapshot_take(gf_call *call, gf_op *op, gf_stream *stream, gf_fence **fence);
-void gf_snapshot_give_back(ferry_buffer *snapshot);
+/* At the operation's end: gives up its snapshot, if it has one. */
+void gf_snapshot_end(gf_op *op);
 
 /* The bytes of an upload that late downloads have yet to bring, in the order of those. */
 typedef struct gf_forwards {

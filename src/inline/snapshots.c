@@ -1,6 +1,8 @@
 #include "inline/inline.h"
 #include "transfer/route.h"
 
+#include <stdlib.h>
+
 #define MOST_SNAPSHOTS 1024
 #define MOST_IDLE_BYTES (256 * GF_MIB)
 #define SMALLEST (64 * GF_KIB)
@@ -81,7 +83,7 @@ static ferry_status take_buffer(gf_call *call, size_t size, ferry_buffer **snaps
     return status;
 }
 
-void gf_snapshot_give_back(ferry_buffer *snapshot)
+static void give_back(ferry_buffer *snapshot)
 {
     pool *all = gf_part_find(snapshot->resource.context, &pool_type);
     gf_lock(&all->part.lock);
@@ -134,26 +136,41 @@ ferry_status gf_snapshot_take(gf_call *call, gf_op *op, gf_stream *stream, gf_fe
 {
     const gf_transfer *transfer = &op->transfer;
     group at = {0};
+    size_t groups = 0;
     while (next_group(transfer, &at))
-        continue;
+        groups++;
     ferry_buffer *snapshot = NULL;
     GF_TRY(take_buffer(call, at.place, &snapshot));
-    ferry_status status = copy_groups(call->device, transfer, stream, snapshot, fence);
-    if (status != FERRY_OK) {
+    ferry_buffer **sources = (ferry_buffer **)calloc(groups + 1, sizeof(ferry_buffer *));
+    ferry_status status = sources ? copy_groups(call->device, transfer, stream, snapshot, fence)
+                                  : gf_out_of_memory("a snapshot");
+    if (status != FERRY_OK || !sources) {
         gf_resource_release(&snapshot->resource);
+        free((void *)sources);
         return status;
     }
     op->in_stream.snapshot = snapshot;
-    op->in_stream.snapshot_source = transfer->buffers[0];
-    gf_resource_retain(&transfer->buffers[0]->resource);
+    op->in_stream.snapshot_sources = sources;
     gf_transfer_room room = gf_transfer_spans(op);
     for (at = (group){0}; next_group(transfer, &at);) {
+        *sources = transfer->buffers[at.first];
+        gf_resource_retain(&(*sources++)->resource);
         for (size_t i = at.first; i < at.end; i++) {
             room.device[i].base += at.place - at.offset;
-            room.buffers[i] = op->in_stream.snapshot;
+            room.buffers[i] = snapshot;
         }
     }
     return FERRY_OK;
+}
+
+void gf_snapshot_end(gf_op *op)
+{
+    if (!op->in_stream.snapshot)
+        return;
+    give_back(op->in_stream.snapshot);
+    for (ferry_buffer **source = op->in_stream.snapshot_sources; *source; source++)
+        gf_buffer_release(*source);
+    free((void *)op->in_stream.snapshot_sources);
 }
 
 static bool is_flat(const gf_transfer *transfer)
@@ -206,5 +223,5 @@ bool gf_forwards_find(const gf_op *upload, gf_forwards *forwards)
 void gf_forwards_release(const gf_forwards *forwards)
 {
     for (size_t i = 0; i < forwards->count; i++)
-        gf_snapshot_give_back(forwards->items[i].snapshot);
+        give_back(forwards->items[i].snapshot);
 }

@@ -123,8 +123,10 @@ typedef struct gf_op_inline {
     bool fed_by_submitter;
     atomic_bool begun; /* the stream is in one of its segments */
     ferry_buffer *snapshot;
-    ferry_buffer *snapshot_source; /* held, since a share knows its transfers by its buffer */
-    gf_link download_link;         /* under the lock */
+    /* Those that it copied, and NULL. They are held, since a share knows its transfers by its
+     * buffer. */
+    ferry_buffer **snapshot_sources;
+    gf_link download_link; /* under the lock */
 } gf_op_inline;
 
 /* How a layer above takes part in an operation's life. Both are optional, and run under the lock.

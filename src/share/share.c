@@ -227,6 +227,7 @@ static ferry_status hand_over(ferry_share *share, gf_direction direction, size_t
     ferry_copy_options options;
     GF_TRY(GF_READ_STRUCT(ferry_copy_options, &options, given));
     options.struct_size = sizeof options;
+    size_t handed_over = size;
     if (share->shared.memory) {
         bool copies = share->finding.verdict != FERRY_VERDICT_COHERENT &&
                       share->resource.context->backend->shares->hands_over_by_copy;
@@ -239,6 +240,7 @@ static ferry_status hand_over(ferry_share *share, gf_direction direction, size_t
     GF_TRY(gf_call_begin(&call, share->resource.context, NULL));
     gf_span_request request =
         gf_flat_request(direction, share->buffer, offset - start, share->memory + offset, size);
+    request.stands_for = direction == GF_UPLOAD ? handed_over : 0;
     return gf_call_end(&call, gf_submit_span(&call, request, &options, ticket));
 }
 

@@ -1,6 +1,8 @@
 /* Windows, shares beside each other, and their ends. */
 #include "shares/memory.h"
 
+#include <gpuferry/pieces.h>
+
 #include <string.h>
 #include <sys/mman.h>
 
@@ -93,6 +95,48 @@ TEST(a_staged_hand_over_keeps_its_mirror_until_it_ends)
     assert_fails(ferry_share_destroy(share), FERRY_ERROR_BUSY, "are using");
     app->release(0);
     assert_lands(ticket);
+    assert_ok(ferry_share_destroy(share));
+}
+
+TEST(a_batch_keeps_every_mirror_that_it_reads)
+{
+    NEEDS(hold);
+    ferry_share *share =
+        new_share(new_host(WINDOW), WINDOW, SHARE_OPTIONS(.policy = FERRY_SHARE_REQUIRE_MIRROR));
+    ferry_piece pieces[] = {{new_buffer(WINDOW), 0, new_host(WINDOW), WINDOW},
+                            {about(share).buffer, 0, new_host(WINDOW), WINDOW}};
+    ferry_ticket ticket = 0;
+    app->hold(0);
+    assert_ok(
+        ferry_download_batch(context, pieces, 2, OPTIONS(.route = FERRY_ROUTE_STAGED), &ticket));
+    ferry_status status = ferry_share_destroy(share);
+    app->release(0);
+    assert_fails(status, FERRY_ERROR_BUSY, "are using");
+    assert_lands(ticket);
+    assert_ok(ferry_share_destroy(share));
+}
+
+TEST(a_hand_over_comes_after_a_download_to_the_shared_memory)
+{
+    size_t size = 8 * MIB;
+    ferry_share *share = NULL;
+    assert_ok(ferry_share_allocate(context, size, NULL, &share));
+    ferry_share_info info = about(share);
+    ferry_buffer *source = new_buffer(size);
+    ferry_buffer *result = new_buffer(size);
+    ferry_ticket ticket = 0;
+    app->increment_now(result, source, size / 4); /* so that the kernel is quick to start again */
+    app->fill(0, source, 0, size, 0x66);
+    assert_ok(
+        ferry_download(info.memory, source, 0, size, OPTIONS(.route = FERRY_ROUTE_STAGED), NULL));
+    assert_ok(ferry_share_to_device(share, 0, size, NULL, &ticket));
+    if (!has_capability(FERRY_CAPABILITY_STREAMS))
+        assert_lands(ticket); /* there transfers only follow the application's work */
+    app->increment_now(result, info.buffer, size / 4);
+    assert_lands(ticket);
+    const uint32_t *words = (const uint32_t *)contents_of(result);
+    for (size_t i = 0; i < size / 4; i++)
+        assert_int_equal(words[i], 0x66666667);
     assert_ok(ferry_share_destroy(share));
 }
 
