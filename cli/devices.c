@@ -6,8 +6,13 @@
 
 #include <stdio.h>
 
-static const char usage[] = "Usage: gpuferry devices [--json]\n"
-                            "Lists devices, and the reason for each API that has none.\n";
+/* clang-format off */
+static const char usage[] =
+    "Usage: gpuferry devices [OPTION]...\n"
+    "Lists the devices of every GPU API, and gives the reason for each API that has none. The "
+    "first column is a name that --device and GPUFERRY_DEVICE take.\n\n"
+    JSON_HELP;
+/* clang-format on */
 
 static void print_row(const ferry_device_info *info)
 {
@@ -23,22 +28,20 @@ static void print_row(const ferry_device_info *info)
 
 int devices_command(int argc, char **argv)
 {
-    static const struct option options[] = {{"json", no_argument, NULL, 'j'}, {0}};
-    bool as_json = false;
-    while (next_option(argc, argv, options, usage, 0) != -1)
-        as_json = true;
-    if (as_json)
-        json_require();
+    static const struct option options[] = {JSON_OPTION, {0}};
+    shared_options asked = {0};
+    for (int option = 0; (option = next_option(argc, argv, options, usage, 0)) != -1;)
+        read_shared_option(option, &asked);
 
-    json *list = as_json ? json_make("[]") : NULL;
+    json *list = asked.json ? json_make("[]") : NULL;
     ferry_device_info info = {.struct_size = sizeof info};
     for (size_t index = 0; ferry_device_describe(index, &info) == FERRY_OK; index++) {
-        if (as_json)
+        if (asked.json)
             json_add(list, json_device(&info));
         else
             print_row(&info);
     }
-    if (as_json)
+    if (asked.json)
         json_print(json_make("{ss so}", "version", ferry_version(), "devices", list));
     else if (!json_is_built_in())
         puts("This build has no --json: Jansson was missing.");

@@ -1,6 +1,7 @@
 #include "commands.h"
 #include "support/failure.h"
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -9,12 +10,12 @@ static const struct {
     int (*run)(int argc, char **argv);
     const char *summary;
 } commands[] = {
-    {"doctor", doctor_command, "examine this machine, and say what to do about it"},
-    {"devices", devices_command, "list devices, and why an API has none"},
-    {"bench", bench_command, "measure transfers beside the driver's own"},
-    {"overlap", overlap_command, "tell whether copies run beside kernels"},
-    {"stream", stream_command, "feed a file or a generator to the device through a small window"},
-    {"run", run_command, "run a program with its large pageable copies taken over"},
+    {"doctor", doctor_command, "Examine this machine, and say what would make copies faster."},
+    {"devices", devices_command, "List the devices, and say why an API has none."},
+    {"bench", bench_command, "Measure gpuferry's copies beside the driver's own."},
+    {"overlap", overlap_command, "Measure whether copies run at the same time as kernels."},
+    {"stream", stream_command, "Feed data to a device through a small window, as a card would."},
+    {"run", run_command, "Run an unchanged program, and take over its large copies."},
 };
 
 static void print_usage(FILE *stream)
@@ -24,9 +25,14 @@ static void print_usage(FILE *stream)
           stream);
     for (size_t i = 0; i < COUNT(commands); i++)
         fprintf(stream, "  %-9s %s\n", commands[i].name, commands[i].summary);
-    fputs(
-        "\n`gpuferry COMMAND --help` lists its options; `gpuferry --version` gives the version.\n",
-        stream);
+    fputs("\n`gpuferry COMMAND --help` lists a command's options, and `man gpuferry` has\n"
+          "examples. `gpuferry --version` prints the version.\n",
+          stream);
+}
+
+static bool is_help(const char *word)
+{
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
 }
 
 static int dispatch(int argc, char **argv)
@@ -39,9 +45,14 @@ static int dispatch(int argc, char **argv)
         printf("gpuferry %s\n", ferry_version());
         return 0;
     }
-    if (strcmp(*argv, "--help") == 0 || strcmp(*argv, "-h") == 0 || strcmp(*argv, "help") == 0) {
+    if (is_help(*argv) && (argc == 1 || is_help(argv[1]))) {
         print_usage(stdout);
         return 0;
+    }
+    char *help[] = {argv[1], (char[]){"--help"}, NULL};
+    if (is_help(*argv)) {
+        argc = 2;
+        argv = help;
     }
     for (size_t i = 0; i < COUNT(commands); i++) {
         if (strcmp(*argv, commands[i].name) == 0)

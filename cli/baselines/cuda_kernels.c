@@ -98,12 +98,6 @@ static void launch(void *stream, const native_launch *work)
        NULL);
 }
 
-/* Nothing is enqueued between a mark and the questions, so the stream itself can be asked. */
-static void mark(int index)
-{
-    (void)index;
-}
-
 static bool reached(int index)
 {
     CUresult result = cu.StreamQuery(streams[index]);
@@ -138,7 +132,6 @@ const native_kernels cuda_kernels = {
     .handle = ferry_cuda_buffer_handle,
     .stream = stream_at,
     .launch = launch,
-    .mark = mark,
     .reached = reached,
     .queue = queue_on,
     .hold = hold,

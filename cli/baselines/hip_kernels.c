@@ -86,12 +86,6 @@ static void launch(void *stream, const native_launch *work)
         arguments, NULL);
 }
 
-/* As on CUDA, the stream itself is asked. */
-static void mark(int index)
-{
-    (void)index;
-}
-
 static bool reached(int index)
 {
     hipError_t result = hip.StreamQuery(streams[index]);
@@ -114,7 +108,6 @@ const native_kernels hip_kernels = {
     .handle = ferry_hip_buffer_handle,
     .stream = stream_at,
     .launch = launch,
-    .mark = mark,
     .reached = reached,
     .queue = queue_on,
 };

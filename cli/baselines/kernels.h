@@ -34,7 +34,8 @@ typedef struct native_kernels {
     /* On one of these streams, or on one of gpuferry's. */
     void (*launch)(void *stream, const native_launch *launch);
 
-    /* Marks the end of a stream's work so far, and tells whether the device has got there. */
+    /* Marks the end of a stream's work so far, and tells whether the device has got there. Nothing
+     * is enqueued in between, so an API that can ask the stream itself needs no mark(). */
     void (*mark)(int index);
     bool (*reached)(int index);
 

@@ -82,5 +82,6 @@ void load_start(const kernel_load *busy, size_t launches)
 {
     for (size_t i = 0; i < launches; i++)
         busy->kernels->launch(busy->kernels->stream(KERNEL_STREAM), &busy->launch);
-    busy->kernels->mark(KERNEL_STREAM);
+    if (busy->kernels->mark)
+        busy->kernels->mark(KERNEL_STREAM);
 }

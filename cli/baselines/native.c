@@ -101,7 +101,8 @@ const native_kernels *session_kernels(const session *open, const char *what)
 
 void await_stream(const native_kernels *kernels, int index)
 {
-    kernels->mark(index);
+    if (kernels->mark)
+        kernels->mark(index);
     while (!kernels->reached(index))
         pause_for(10e-6);
 }

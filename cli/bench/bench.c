@@ -4,40 +4,55 @@
 #include "commands.h"
 #include "support/arguments.h"
 #include "support/failure.h"
-#include "support/json.h"
-#include "support/svg.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define MIB ((size_t)1 << 20)
 
+/* clang-format off */
 static const char usage[] =
     "Usage: gpuferry bench [OPTION]...\n"
-    "Measures transfers beside the driver's own copies, and checks every byte.\n\n"
-    "  --device ID      such as cuda or opencl:1 (default: the first GPU)\n"
-    "  --sizes LIST     such as 4K,32MiB,1.5GB (default: 4 bytes to 1 GiB)\n"
-    "  --methods LIST   of pinned, driver, register, gpuferry, direct (default: all)\n"
-    "  --cases LIST     of download, untouched, upload (default: all)\n"
-    "  --rounds N       turns that each method gets (default: 5)\n"
-    "  --idle MS        sleep this long before each copy (default: back to back)\n"
-    "  --quick          fewer and smaller sizes, for a first look\n"
-    "  --json           write JSON in place of the table\n"
-    "  --plot FILE.svg  also draw the results\n\n"
-    "  --frames         measure the readback of rendered frames instead, on every API that\n"
-    "                   renders; takes --device, --rounds, --quick and --json\n"
-    "  --resolution WxH of those frames, such as 1920x1080 or 4K (default: 3840x2160)\n"
-    "  --convert FORMAT also convert them, to nv12, i420, p010, rgb8 or bgra8, and add CUDA\n\n"
-    "  --conditions     compare with the driver on fewer cores, busy ones and so on instead;\n"
-    "                   takes --device, --sizes, --rounds and --json\n\n"
-    "These go with each other, and with --device, --rounds and --json. All but --pieces and\n"
-    "--views take --sizes (default: 1 GiB):\n"
-    "  --inline         stream-ordered copies, beside pinned ones\n"
-    "  --pieces         scattered pieces and narrow rows, beside the driver's calls for them\n"
-    "  --views          transposed and stepped views of 32 MiB, beside a flat copy\n"
-    "  --pipeline       upload, kernel and download side by side, and one after another\n"
-    "  --sharing        kernels that read host memory, making a share, and refreshing a mirror\n"
-    "  --tracing FILE   copies with and without a trace, which is written to FILE\n";
+    "Measures gpuferry's copies beside the driver's own, and checks every byte. Pageable memory "
+    "is ordinary memory, as from malloc(). Pinned memory is locked in place, so that the device "
+    "can reach it directly.\n\n"
+    DEVICE_HELP
+    "--size LIST\tCopy these sizes, such as 4K,32MiB,1.5GB. The default runs from 4 bytes to 1 "
+    "GiB. --sizes is the same option.\n"
+    "--directions LIST\tCopy only these ways. The choices are download (device to host), "
+    "untouched (a download to newly allocated pages) and upload. --cases is the same option.\n"
+    "--methods LIST\tMeasure only these methods. The driver's are pinned, driver (on pageable "
+    "memory) and register (which pins anew for each copy). Ours are gpuferry (on pageable memory) "
+    "and direct (on pinned memory).\n"
+    "--idle TIME\tSleep this long before each copy, such as 100ms.\n"
+    "--quick\tTake a first look, with fewer sizes and 3 rounds.\n"
+    ROUNDS_HELP
+    JSON_HELP
+    PLOT_HELP
+    "\n"
+    "Each option below measures something else in place of plain copies. All of them take "
+    "--device, --rounds and --json.\n\n"
+    "--conditions\tCompare with the driver after a rest, on fewer cores, and with every core "
+    "busy. This takes --size.\n"
+    "--frames\tRead rendered frames back, on each API that renders. This takes --quick and the "
+    "next two options.\n"
+    "--resolution WxH\tRender frames of this size, such as 1920x1080 or 1080p. The default is "
+    "3840x2160.\n"
+    "--convert FORMAT\tAlso convert the frames to nv12, i420, p010, rgb8 or bgra8. This measures "
+    "CUDA too.\n\n"
+    "The rest can be combined. All but --pieces and --views take --size, whose default is then 1G "
+    "on a GPU.\n\n"
+    "--inline\tMeasure inline copies, which are part of a stream's own order, beside the driver's "
+    "pinned copies.\n"
+    "--pieces\tMeasure scattered pieces and narrow rows, beside the driver's calls for them.\n"
+    "--views\tMeasure transposed and stepped arrays of 32 MiB, beside a contiguous copy.\n"
+    "--pipeline\tMeasure an upload, a kernel and a download that overlap, beside the same in "
+    "turn.\n"
+    "--sharing\tMeasure kernels that read host memory in place, and what it costs to share that "
+    "memory with them.\n"
+    "--tracing FILE\tMeasure copies with and without tracing, and write the trace to FILE.\n";
+/* clang-format on */
 
 static const struct {
     char letter;
@@ -55,9 +70,7 @@ static const struct {
 #define CONDITION_LETTERS "Cdsrj"
 
 typedef struct request {
-    const char *device;
-    const char *plot;
-    bool json;
+    shared_options shared;
     bool quick;
     const char *trace;
     readback_plan readback;
@@ -72,9 +85,19 @@ static void add_size(sweep_plan *plan, size_t size)
     if (at < plan->size_count && plan->sizes[at] == size)
         return;
     if (plan->size_count == MOST_SIZES)
-        refuse("--sizes has more than %d sizes", MOST_SIZES);
+        refuse("--size has more than %d sizes", MOST_SIZES);
     memmove(plan->sizes + at + 1, plan->sizes + at, (plan->size_count++ - at) * sizeof size);
     plan->sizes[at] = size;
+}
+
+static void read_sizes(sweep_plan *plan, char *list)
+{
+    const char *before = NULL;
+    for (char *item = NULL; (item = next_item(&list)); before = item) {
+        if (before && item[0] == '0' && isdigit((unsigned char)item[1]))
+            refuse("--size: commas separate sizes, so write \"%s,%s\" without one", before, item);
+        add_size(plan, size_argument("--size", item));
+    }
 }
 
 static bool wants_comparisons(const request *asked)
@@ -110,15 +133,15 @@ static request read_options(int argc, char **argv, sweep_plan *plan)
 {
     static const char *const case_names[SCENARIO_COUNT] = {"download", "untouched", "upload"};
     static const struct option options[] = {
-        {"device", required_argument, NULL, 'd'},
-        {"sizes", required_argument, NULL, 's'},
+        DEVICE_OPTION,
+        SIZE_OPTIONS,
+        DIRECTION_OPTIONS,
+        ROUNDS_OPTION,
+        JSON_OPTION,
+        PLOT_OPTION,
         {"methods", required_argument, NULL, 'm'},
-        {"cases", required_argument, NULL, 'c'},
-        {"rounds", required_argument, NULL, 'r'},
         {"idle", required_argument, NULL, 'i'},
         {"quick", no_argument, NULL, 'q'},
-        {"json", no_argument, NULL, 'j'},
-        {"plot", required_argument, NULL, 'p'},
         {"frames", no_argument, NULL, 'f'},
         {"resolution", required_argument, NULL, 'x'},
         {"convert", required_argument, NULL, 'o'},
@@ -146,40 +169,26 @@ static request read_options(int argc, char **argv, sweep_plan *plan)
         case 'o':
             readback_read_conversion(&asked.readback, optarg);
             break;
-        case 'd':
-            asked.device = optarg;
-            break;
         case 's':
-            for (char *item = NULL, *list = optarg; (item = next_item(&list));)
-                add_size(plan, size_argument("--sizes", item));
+            read_sizes(plan, optarg);
             break;
         case 'm':
             choices_argument("--methods", optarg, method_names, METHOD_COUNT, plan->methods);
             break;
         case 'c':
-            choices_argument("--cases", optarg, case_names, SCENARIO_COUNT, plan->scenarios);
-            break;
-        case 'r':
-            plan->rounds = count_argument("--rounds", optarg, 1, 1000);
+            choices_argument("--directions", optarg, case_names, SCENARIO_COUNT, plan->scenarios);
             break;
         case 'i':
-            plan->idle_seconds = (double)count_argument("--idle", optarg, 0, 60000) / 1e3;
+            plan->idle_seconds = time_argument("--idle", optarg, 60);
             break;
         case 'q':
             asked.quick = true;
             break;
-        case 'j':
-            json_require();
-            asked.json = true;
-            break;
-        case 'p':
-            svg_check_path(optarg);
-            asked.plot = optarg;
-            break;
         default:
-            break;
+            read_shared_option(option, &asked.shared);
         }
     }
+    plan->rounds = asked.shared.rounds ? asked.shared.rounds : asked.quick ? 3 : 5;
     refuse_strays(&asked, options);
     return asked;
 }
@@ -193,26 +202,25 @@ static void fill_in_defaults(sweep_plan *plan, bool quick, const session *open)
     size_t largest = session_largest_size(open, copies);
     bool small = quick || open->info.kind == FERRY_DEVICE_CPU;
     plan->rotation = MIN((small ? 256 : 1024) * MIB, largest);
-    plan->rounds = plan->rounds ? plan->rounds : quick ? 3 : 5;
     bool given = plan->size_count > 0;
     for (size_t i = 0; i < COUNT(sizes) && !given && sizes[i] <= plan->rotation; i++) {
         if (!quick || i % 2 == 1)
             add_size(plan, sizes[i]);
     }
-    session_fit_size(open, "--sizes", plan->sizes[plan->size_count - 1], copies);
+    session_fit_size(open, "--size", plan->sizes[plan->size_count - 1], copies);
 }
 
 static void compare(const request *asked, const sweep_plan *plan)
 {
     static comparisons all;
-    session open = session_open(asked->device);
+    session open = session_open(asked->shared.device);
     size_t largest = plan->size_count > 0 ? plan->sizes[plan->size_count - 1] : 0;
     for (size_t i = 0; i < COUNT(parts); i++) {
         if (asked->given[(int)parts[i].letter])
-            largest = session_fit_size(&open, "--sizes", largest, parts[i].host_copies);
+            largest = session_fit_size(&open, "--size", largest, parts[i].host_copies);
     }
     all.open = &open;
-    all.rounds = plan->rounds ? plan->rounds : 5;
+    all.rounds = plan->rounds;
     all.sizes = plan->size_count > 0 ? plan->sizes : &largest;
     all.size_count = MAX(plan->size_count, 1);
     all.trace_path = asked->trace;
@@ -221,7 +229,7 @@ static void compare(const request *asked, const sweep_plan *plan)
             parts[i].hold(&all);
     }
     session_close(&open);
-    if (asked->json)
+    if (asked->shared.json)
         comparisons_print_json(&all);
     else
         comparisons_print_table(&all);
@@ -230,17 +238,16 @@ static void compare(const request *asked, const sweep_plan *plan)
 static void compare_conditions(const request *asked, sweep_plan *plan)
 {
     static comparisons all;
-    session open = session_open(asked->device);
+    session open = session_open(asked->shared.device);
     size_t largest = session_fit_size(
-        &open, "--sizes", plan->size_count > 0 ? plan->sizes[plan->size_count - 1] : 0, 1);
+        &open, "--size", plan->size_count > 0 ? plan->sizes[plan->size_count - 1] : 0, 1);
     const size_t sizes[] = {4096, MIB / 4, 4 * MIB, 32 * MIB, largest};
     for (size_t i = plan->size_count > 0 ? COUNT(sizes) : 0; i < COUNT(sizes); i++)
         add_size(plan, MIN(sizes[i], largest));
-    all = (comparisons){&open, plan->rounds ? plan->rounds : 5, plan->sizes,
-                        .size_count = plan->size_count};
+    all = (comparisons){&open, plan->rounds, plan->sizes, .size_count = plan->size_count};
     comparisons_conditions(&all, &open);
     session_close(&open);
-    if (asked->json)
+    if (asked->shared.json)
         comparisons_print_json(&all);
     else
         comparisons_print_conditions(&all);
@@ -261,18 +268,18 @@ int bench_command(int argc, char **argv)
     if (asked.given['f']) {
         asked.readback.rounds = run.plan.rounds;
         asked.readback.quick = asked.quick;
-        readback_run(asked.readback, asked.device, asked.json);
+        readback_run(asked.readback, asked.shared.device, asked.shared.json);
         return 0;
     }
-    session open = session_open(asked.device);
+    session open = session_open(asked.shared.device);
     fill_in_defaults(&run.plan, asked.quick, &open);
     sweep_measure(&run, &open);
     session_close(&open);
-    if (asked.json)
+    if (asked.shared.json)
         sweep_print_json(&run);
     else
         sweep_print_table(&run);
-    if (asked.plot)
-        sweep_plot(&run, asked.plot);
+    if (asked.shared.plot)
+        sweep_plot(&run, asked.shared.plot);
     return 0;
 }

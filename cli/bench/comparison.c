@@ -49,7 +49,7 @@ void compare_methods(comparisons *all, const char *name, const char *way, const 
                      timed_method *timed_methods, size_t count)
 {
     if (all->count == MOST_COMPARISONS)
-        refuse("--sizes makes more than %d tables", MOST_COMPARISONS);
+        refuse("--size makes more than %d tables", MOST_COMPARISONS);
     comparison *held = &all->held[all->count++];
     *held = (comparison){.name = name, .direction = way};
     snprintf(held->title, sizeof held->title, "%s%s%s", title, way ? ", " : "", way ? way : "");
@@ -98,7 +98,8 @@ void comparisons_print_table(const comparisons *all)
                    figure_text(gpuferry_ratio(held, result)).text);
         }
     }
-    puts("\nMedians. The last column is a ratio of speeds. Every byte of every copy was checked.");
+    puts("\nFigures are medians, and the last column is gpuferry's speed divided by that "
+         "method's.\nEvery byte of every copy was checked.");
 }
 
 void comparisons_print_conditions(const comparisons *all)
@@ -115,7 +116,7 @@ void comparisons_print_conditions(const comparisons *all)
                    both[1][1].seconds / both[1][i].seconds);
         putchar('\n');
     }
-    puts("\ngpuferry's speed over the driver's, so higher is better. Medians, on pageable memory.\n"
+    puts("\nEach figure is gpuferry's median speed on pageable memory, divided by the driver's.\n"
          "Every byte of every copy was checked.");
 }
 

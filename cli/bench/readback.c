@@ -1,6 +1,7 @@
 /* What `gpuferry bench --frames` measures, and on which devices. */
 #include "bench/readback.h"
 
+#include "support/arguments.h"
 #include "support/failure.h"
 
 #include <ctype.h>
@@ -20,7 +21,7 @@ static bool read_side(char **text, uint32_t *side)
 
 static bool skip_times_sign(char **text)
 {
-    static const char *const signs[] = {"x", "*", "\xC3\x97"};
+    static const char *const signs[] = {"x", "X", "*", "\xC3\x97"};
     *text += strspn(*text, " ");
     for (size_t i = 0; i < COUNT(signs); i++) {
         if (strncmp(*text, signs[i], strlen(signs[i])) == 0) {
@@ -38,19 +39,14 @@ void readback_read_resolution(readback_plan *plan, const char *text)
         {"720p", "1280x720"},   {"1080p", "1920x1080"}, {"1440p", "2560x1440"},
         {"2160p", "3840x2160"}, {"4k", "3840x2160"},    {"8k", "7680x4320"},
     };
-    char plain[64];
-    snprintf(plain, sizeof plain, "%s", text + strspn(text, " "));
-    for (char *letter = plain; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
-    for (char *end = strchr(plain, '\0'); end > plain && end[-1] == ' ';)
-        *--end = '\0';
+    trimmed plain = trim(text);
     for (size_t i = 0; i < COUNT(names); i++) {
-        if (strcmp(plain, names[i][0]) == 0)
-            snprintf(plain, sizeof plain, "%s", names[i][1]);
+        if (strcasecmp(plain.text, names[i][0]) == 0)
+            plain = trim(names[i][1]);
     }
-    char *rest = plain;
-    if (strlen(text) >= sizeof plain || !read_side(&rest, &plan->width) ||
-        !skip_times_sign(&rest) || !read_side(&rest, &plan->height) || *rest)
+    char *rest = plain.text;
+    if (!read_side(&rest, &plan->width) || !skip_times_sign(&rest) ||
+        !read_side(&rest, &plan->height) || *rest)
         refuse("--resolution is \"%s\"; expected the likes of 1920x1080, 1080p or 4K, with sides "
                "from 1 to %d",
                text, LONGEST_SIDE);
@@ -60,15 +56,8 @@ void readback_read_conversion(readback_plan *plan, const char *text)
 {
     static const ferry_format formats[] = {FERRY_FORMAT_NV12, FERRY_FORMAT_I420, FERRY_FORMAT_P010,
                                            FERRY_FORMAT_RGB8, FERRY_FORMAT_BGRA8};
-    const char *word = text + strspn(text, " ");
-    size_t length = strcspn(word, " ");
-    for (size_t i = 0; i < COUNT(formats) && !word[length + strspn(word + length, " ")]; i++) {
-        const char *name = ferry_format_name(formats[i]);
-        plan->conversion = formats[i];
-        if (strlen(name) == length && strncasecmp(word, name, length) == 0)
-            return;
-    }
-    refuse("--convert is \"%s\"; expected nv12, i420, p010, rgb8 or bgra8", text);
+    static const char *const names[] = {"nv12", "i420", "p010", "rgb8", "bgra8"};
+    plan->conversion = formats[word_argument("--convert", text, names, COUNT(names))];
 }
 
 /* CUDA does not render, but its frames are worth converting. */
@@ -112,11 +101,9 @@ void readback_run(readback_plan plan, const char *device, bool as_json)
     static readback run;
     if (plan.width == 0)
         readback_read_resolution(&plan, "3840x2160");
-    plan.rounds = plan.rounds ? plan.rounds : plan.quick ? 3 : 5;
     run.plan = plan;
 
-    const char *variable = getenv("GPUFERRY_DEVICE");
-    if (device || (variable && *variable && strcmp(variable, "auto") != 0))
+    if (names_a_device(device))
         measure_device(&run, device);
     else
         measure_every_api(&run);

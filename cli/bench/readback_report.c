@@ -89,13 +89,19 @@ void readback_print_table(const readback *run)
     for (size_t i = 0; i < run->device_count; i++)
         print_device(run, &run->devices[i]);
     if (conversion)
-        puts("pinned and unconverted (which is borrowed) stay RGBA8. libswscale converts pinned's\n"
-             "frames on the render thread. workers is borrowed, with FERRY_CONVERT_ON_WORKERS.");
-    puts("pinned (the API's limit) and borrowed leave the pixels in pinned memory; the others\n"
-         "deliver to changing malloc addresses. Rates include drawing each frame.\n"
-         "Render thread: a frame's submit and polls at up to 60 frames a second, sleeping in\n"
-         "between (if warm: spinning). Methods that are not gpuferry's include their draw call.\n"
-         "All figures are medians. The pixels were checked.");
+        print_paragraph("The methods pinned and unconverted leave the frames as RGBA8. libswscale "
+                        "converts them on the render thread, and workers has gpuferry's copy "
+                        "workers convert them.",
+                        0, TEXT_COLUMNS);
+    print_paragraph(
+        "The methods pinned (the API's limit) and borrowed (gpuferry's) leave the pixels "
+        "in pinned memory. The others deliver them to changing addresses from malloc(). "
+        "Rates include drawing each frame. \"render thread\" is the time that this "
+        "thread spends on a frame's submit and polls, at up to 60 frames a second, if it "
+        "sleeps in between; \"if warm\" is the same if it spins. For methods that are "
+        "not gpuferry's, both include the draw call. All figures are medians, and the "
+        "pixels were checked.",
+        0, TEXT_COLUMNS);
 }
 
 static json *json_result(const readback *run, const readback_device *device,

@@ -1,3 +1,4 @@
+/* A panel for each case that was measured, with axes that span its own figures. */
 #include "bench/sweep.h"
 #include "support/failure.h"
 #include "support/svg.h"
@@ -5,92 +6,121 @@
 
 #include <math.h>
 
-#define LEFT 52
-#define TOP 84
-#define PANEL_WIDTH 270
-#define PANEL_HEIGHT 240
-#define GAP 40
+#define WIDTH 980
+#define LEFT 64 /* of each panel, for its labels */
+#define RIGHT 24
+#define TOP 128
+#define PANEL_HEIGHT 250
+#define BOTTOM (TOP + PANEL_HEIGHT)
+#define LEGEND_COLUMN 290
+#define SIZE_LABEL_WIDTH 50
 
 static const struct {
     const char *label;
     const char *colour;
     double width;
+    int column, row; /* in the legend */
 } lines[METHOD_COUNT] = {
-    {"driver, pinned", "#777777", 1.5},    {"driver, pageable", "#d55e00", 2},
-    {"register and copy", "#e69f00", 1.5}, {"gpuferry, pageable", "#0072b2", 3},
-    {"gpuferry, pinned", "#56b4e9", 1.5},
+    [METHOD_GPUFERRY] = {"gpuferry, pageable memory", "#0072b2", 3, 0, 0},
+    [METHOD_DIRECT] = {"gpuferry, pinned memory", "#56b4e9", 1.5, 0, 1},
+    [METHOD_DRIVER] = {"driver, pageable memory", "#d55e00", 2, 1, 0},
+    [METHOD_PINNED] = {"driver, pinned memory", "#777777", 1.5, 1, 1},
+    [METHOD_REGISTER] = {"driver, pinning anew for each copy", "#e69f00", 1.5, 2, 0},
 };
 
-typedef struct axes {
-    double left;
-    double least_log; /* of the sizes, to base 2 */
-    double most_log;
-    double tick; /* GB/s */
-    int ticks;
-} axes;
+typedef struct panel {
+    const sweep *run;
+    scenario scenario;
+    size_t first, last; /* of the plan's sizes */
+    double top_speed;
+    double left, width;
+} panel;
 
-static double x_of(const axes *frame, double log_size)
+/* 0 if it was not measured. */
+static double speed_at(const panel *frame, size_t i, method way)
 {
-    double range = frame->most_log - frame->least_log;
-    return frame->left + PANEL_WIDTH * (range > 0 ? (log_size - frame->least_log) / range : 0.5);
+    const figures *result = &frame->run->results[frame->scenario][i][way];
+    return result->copies > 0 ? gigabytes_per_second(result, frame->run->plan.sizes[i]) : 0;
 }
 
-static double y_of(const axes *frame, double speed)
+static double fastest_at(const panel *frame, size_t i)
 {
-    return TOP + PANEL_HEIGHT * (1 - speed / (frame->tick * frame->ticks));
+    double fastest = 0;
+    for (method way = 0; way < METHOD_COUNT; way++)
+        fastest = fmax(fastest, speed_at(frame, i, way));
+    return fastest;
 }
 
-static axes choose_axes(const sweep *run)
+/* False if there is nothing to draw. A run of small sizes that would lie flat on the axis is cut
+ * down to its last. */
+static bool fit_axes(panel *frame)
 {
-    const sweep_plan *plan = &run->plan;
-    double fastest = 1e-6;
-    for (scenario which = 0; which < SCENARIO_COUNT; which++) {
-        for (size_t i = 0; i < plan->size_count * METHOD_COUNT; i++) {
-            const figures *result = &run->results[which][i / METHOD_COUNT][i % METHOD_COUNT];
-            if (result->copies > 0)
-                fastest =
-                    fmax(fastest, gigabytes_per_second(result, plan->sizes[i / METHOD_COUNT]));
-        }
+    frame->last = frame->run->plan.size_count - 1;
+    for (size_t i = 0; i <= frame->last; i++)
+        frame->top_speed = fmax(frame->top_speed, 1.04 * fastest_at(frame, i));
+    while (frame->first < frame->last &&
+           (fastest_at(frame, frame->first) == 0 ||
+            fmax(fastest_at(frame, frame->first), fastest_at(frame, frame->first + 1)) <
+                0.05 * frame->top_speed))
+        frame->first++;
+    return frame->top_speed > 0;
+}
+
+static double x_of(const panel *frame, size_t i)
+{
+    const size_t *sizes = frame->run->plan.sizes;
+    double least = log2((double)sizes[frame->first]);
+    double range = log2((double)sizes[frame->last]) - least;
+    return frame->left +
+           frame->width * (range > 0 ? (log2((double)sizes[i]) - least) / range : 0.5);
+}
+
+static double y_of(const panel *frame, double speed)
+{
+    return BOTTOM - PANEL_HEIGHT * speed / frame->top_speed;
+}
+
+static void draw_speed_axis(svg *plot, const panel *frame)
+{
+    double step = pow(10, floor(log10(frame->top_speed / 1.6)));
+    step *= frame->top_speed / step > 8 ? 2 : frame->top_speed / step < 4 ? 0.5 : 1;
+    char text[96];
+    for (int i = 0; i * step <= frame->top_speed; i++) {
+        double y = y_of(frame, i * step);
+        snprintf(text, sizeof text, "%g", i * step);
+        svg_line(plot, frame->left, y, frame->left + frame->width, y, i ? "#e4e4e4" : "#222", 1);
+        svg_text(plot, frame->left - 7, y + 4, "text-anchor='end' font-size='11'", text);
     }
-    double tick = pow(10, floor(log10(fastest / 1.5)));
-    tick *= fastest / tick > 8 ? 2 : fastest / tick < 3 ? 0.5 : 1;
-    return (axes){LEFT, log2((double)plan->sizes[0]),
-                  log2((double)plan->sizes[plan->size_count - 1]), tick, (int)ceil(fastest / tick)};
+    svg_line(plot, frame->left, TOP, frame->left, BOTTOM, "#222", 1);
+    svg_text(plot, frame->left - 7, TOP - 12, "text-anchor='end'", "GB/s");
 }
 
-static void draw_frame(svg *plot, const axes *frame, const sweep_plan *plan, const char *title)
+static void draw_size_axis(svg *plot, const panel *frame)
 {
-    svg_text(plot, frame->left, TOP - 10, "font-weight='bold'", title);
-    for (int i = 0; i <= frame->ticks; i++) {
-        char label[32];
-        double y = y_of(frame, i * frame->tick);
-        snprintf(label, sizeof label, "%g", i * frame->tick);
-        svg_line(plot, frame->left, y, frame->left + PANEL_WIDTH, y, i ? "#e4e4e4" : "#222", 1);
-        if (frame->left == LEFT)
-            svg_text(plot, LEFT - 6, y + 4, "text-anchor='end'", label);
-    }
     double free_to = INFINITY;
-    for (size_t i = plan->size_count; i-- > 0;) {
-        double x = x_of(frame, log2((double)plan->sizes[i]));
-        if (x > free_to)
+    for (size_t i = frame->last + 1; i-- > frame->first;) {
+        double x = x_of(frame, i);
+        if (x > free_to || (i > frame->first && x < frame->left + SIZE_LABEL_WIDTH))
             continue;
-        svg_line(plot, x, TOP + PANEL_HEIGHT, x, TOP + PANEL_HEIGHT + 4, "#222", 1);
-        svg_text(plot, x, TOP + PANEL_HEIGHT + 17, "text-anchor='middle' font-size='10'",
-                 size_text(plan->sizes[i]).text);
-        free_to = x - 46;
+        svg_line(plot, x, BOTTOM, x, BOTTOM + 4, "#222", 1);
+        svg_text(plot, x, BOTTOM + 17, "text-anchor='middle' font-size='10'",
+                 size_text(frame->run->plan.sizes[i]).text);
+        free_to = x - SIZE_LABEL_WIDTH;
     }
+    svg_text(plot, frame->left + frame->width / 2, BOTTOM + 36, "text-anchor='middle'",
+             "Size of each copy");
 }
 
-static void draw_method(svg *plot, const axes *frame, const sweep *run, scenario which, method way)
+/* False if the panel has no such line. */
+static bool draw_method(svg *plot, const panel *frame, method way)
 {
     double last_x = -1;
     double last_y = NAN;
-    for (size_t i = 0; i < run->plan.size_count; i++) {
-        const figures *result = &run->results[which][i][way];
-        if (result->copies == 0)
+    for (size_t i = frame->first; i <= frame->last; i++) {
+        if (speed_at(frame, i, way) == 0)
             continue;
-        double x = x_of(frame, log2((double)run->plan.sizes[i]));
-        double y = y_of(frame, gigabytes_per_second(result, run->plan.sizes[i]));
+        double x = x_of(frame, i);
+        double y = y_of(frame, speed_at(frame, i, way));
         if (last_x >= 0)
             svg_line(plot, last_x, last_y, x, y, lines[way].colour, lines[way].width);
         fprintf(plot->stream, "<circle cx='%.1f' cy='%.1f' r='%g' fill='%s'/>\n", x, y,
@@ -98,32 +128,44 @@ static void draw_method(svg *plot, const axes *frame, const sweep *run, scenario
         last_x = x;
         last_y = y;
     }
+    return last_x >= 0;
 }
 
 void sweep_plot(const sweep *run, const char *path)
 {
-    char title[256];
-    snprintf(title, sizeof title, "GB/s on %s (%s)%s", run->device.name, run->device.id,
-             run->device.kind == FERRY_DEVICE_CPU ? ", which is a CPU" : "");
-    svg plot;
-    svg_begin(&plot, LEFT + SCENARIO_COUNT * (PANEL_WIDTH + GAP), TOP + PANEL_HEIGHT + 32);
-    svg_text(&plot, LEFT, 24, "font-size='15' font-weight='bold'", title);
-    double x = LEFT;
-    for (method way = 0; way < METHOD_COUNT; way++) {
-        if (!run->plan.methods[way])
-            continue;
-        svg_line(&plot, x, 43, x + 22, 43, lines[way].colour, lines[way].width + 1);
-        svg_text(&plot, x + 28, 47, "", lines[way].label);
-        x += 170;
-    }
-    axes frame = choose_axes(run);
+    panel panels[SCENARIO_COUNT];
+    int count = 0;
     for (scenario which = 0; which < SCENARIO_COUNT; which++) {
-        if (!run->plan.scenarios[which])
-            continue;
-        draw_frame(&plot, &frame, &run->plan, scenario_title(which));
+        panels[count] = (panel){run, which, .first = 0};
+        count += fit_axes(&panels[count]);
+    }
+    char title[128];
+    int used = snprintf(title, sizeof title, "Copy speed, with %u copy worker%s",
+                        (unsigned)run->stats.threads, run->stats.threads == 1 ? "" : "s");
+    if (run->plan.idle_seconds > 0)
+        snprintf(title + used, sizeof title - (size_t)used, ", after %s of rest",
+                 time_text(run->plan.idle_seconds).text);
+    svg plot;
+    svg_begin(&plot, WIDTH, BOTTOM + 48, title, &run->device);
+
+    bool drawn[METHOD_COUNT] = {0};
+    for (int i = 0; i < count; i++) {
+        panel *frame = &panels[i];
+        double room = (double)(WIDTH - RIGHT) / count;
+        frame->left = LEFT + i * room;
+        frame->width = room - LEFT;
+        svg_text(&plot, frame->left + 4, TOP - 12, "font-weight='bold'",
+                 scenario_title(frame->scenario));
+        draw_speed_axis(&plot, frame);
+        draw_size_axis(&plot, frame);
         for (method way = 0; way < METHOD_COUNT; way++)
-            draw_method(&plot, &frame, run, which, way);
-        frame.left += PANEL_WIDTH + GAP;
+            drawn[way] |= draw_method(&plot, frame, way);
+    }
+    for (method way = 0; way < METHOD_COUNT; way++) {
+        if (drawn[way])
+            svg_legend(&plot, SVG_MARGIN + LEGEND_COLUMN * lines[way].column,
+                       66 + 18 * lines[way].row, lines[way].colour, lines[way].width + 1,
+                       lines[way].label);
     }
     svg_save(&plot, path);
 }

@@ -6,7 +6,7 @@
 
 const char *scenario_title(scenario which)
 {
-    static const char *const titles[] = {"Download", "Download to untouched pages", "Upload"};
+    static const char *const titles[] = {"Download", "Download to new, untouched pages", "Upload"};
     return titles[which];
 }
 
@@ -46,7 +46,7 @@ static bool has_figures(const figures results[METHOD_COUNT])
 
 static void print_heading(scenario which)
 {
-    printf("\n%-30s %23s | %-24s | %-17s | %s\n%9s", scenario_title(which), "GB/s",
+    printf("\n%-33s %20s | %-24s | %-17s | %s\n%9s", scenario_title(which), "GB/s",
            "gpuferry, and its speed", "time in the call", "CPU s per GiB", "size");
     for (method way = 0; way < METHOD_COUNT; way++)
         printf(" %8s", method_names[way]);
@@ -57,8 +57,12 @@ static void print_heading(scenario which)
 void sweep_print_table(const sweep *run)
 {
     print_device_heading(&run->device);
-    printf("Copy workers: %llu. Staging: %s.\n", (unsigned long long)run->stats.threads,
-           size_text(run->stats.staging_bytes).text);
+    printf("gpuferry has %u copy worker%s", (unsigned)run->stats.threads,
+           run->stats.threads == 1 ? "" : "s");
+    if (run->stats.staging_bytes > 0)
+        printf(", and %s of pinned memory to copy through",
+               size_text(run->stats.staging_bytes).text);
+    puts(".");
     for (scenario which = 0; which < SCENARIO_COUNT; which++) {
         size_t rows = 0;
         for (size_t i = 0; i < run->plan.size_count; i++) {
@@ -69,9 +73,13 @@ void sweep_print_table(const sweep *run)
             print_row(run->plan.sizes[i], run->results[which][i]);
         }
     }
-    puts("\nThe driver's copies: pinned memory (the limit), pageable memory, and register-copy-"
-         "unregister.\ngpuferry's: pageable memory, and pinned memory (direct).\n"
-         "Medians of submit and wait. Every byte of every copy was checked.");
+    putchar('\n');
+    print_paragraph(
+        "The driver copies pinned memory (pinned), pageable memory (driver), and pageable "
+        "memory that it pins anew each time (register). gpuferry copies pageable memory "
+        "(gpuferry) and pinned memory (direct). Figures are medians, from the call until "
+        "the data has arrived. Every byte of every copy was checked.",
+        0, TEXT_COLUMNS);
 }
 
 static json *json_result(scenario which, size_t size, method way, const figures *result)

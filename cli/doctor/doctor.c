@@ -8,40 +8,38 @@
 #include "support/text.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
+/* clang-format off */
 static const char usage[] =
-    "Usage: gpuferry doctor [--device ID] [--json]\n"
-    "Examines this machine and each GPU, or each device if there is no GPU, and says what to do.\n"
-    "--device or GPUFERRY_DEVICE chooses one device.\n";
+    "Usage: gpuferry doctor [OPTION]...\n"
+    "Examines this machine and each GPU, and says what would make copies faster. If there is no "
+    "GPU, it examines the devices that run on the CPU.\n\n"
+    "--device DEVICE\tExamine only this device. Give an API (cuda, vk, gl), a number (0), both "
+    "(opencl:1), or part of its name (amd). GPUFERRY_DEVICE does the same.\n"
+    JSON_HELP;
+/* clang-format on */
 
 #define INDENT 15
-#define COLUMNS 100
-
-/* The first line starts wherever the cursor is. */
-static void print_wrapped(const char *text)
-{
-    while (strlen(text) > COLUMNS - INDENT) {
-        int length = COLUMNS - INDENT;
-        while (length > 1 && text[length] != ' ')
-            length--;
-        length = length > 1 ? length : COLUMNS - INDENT;
-        printf("%.*s\n%*s", length, text, INDENT, "");
-        text += length + (text[length] == ' ');
-    }
-    puts(text);
-}
+#define MOST_DEVICES 64
 
 static void print_findings(const findings *list)
 {
     for (const finding *item = list->items; item < list->items + list->count; item++) {
-        char text[sizeof item->text + 256];
-        snprintf(text, sizeof text, "%s %s", item->text, item->advice);
+        char text[sizeof item->text + sizeof item->advice];
+        bool advises = strcmp(item->advice, NOTHING_TO_DO) != 0;
+        snprintf(text, sizeof text, "%s%s%s", item->text, advises ? " " : "",
+                 advises ? item->advice : "");
         printf("%c %-*s", item->is_problem ? '!' : ' ', INDENT - 2, item->topic);
-        print_wrapped(text);
+        print_paragraph(text, INDENT, TEXT_COLUMNS);
     }
+}
+
+static const char *meaning_of(ferry_verdict verdict)
+{
+    return verdict == FERRY_VERDICT_MIRRORED   ? "Kernels use a copy"
+           : verdict == FERRY_VERDICT_IN_PLACE ? "Kernels use it through a cache"
+                                               : "It is not known what kernels use";
 }
 
 static void print_device(const host_facts *host, const device_facts *device)
@@ -52,19 +50,18 @@ static void print_device(const host_facts *host, const device_facts *device)
     print_findings(&list);
     const sharing_facts *rows = device->sharing;
     if (device->sharing_count > 0)
-        printf("\n%*s%-21s %-9s %s\n", INDENT, "", "memory", "verdict", "kernel reads, GB/s");
-    for (size_t i = 0; i < device->sharing_count; i++)
-        printf("%*s%-21s %-9s %s\n", INDENT, "", rows[i].memory,
-               ferry_verdict_name(rows[i].info.verdict), figure_text(rows[i].read_speed).text);
+        printf("\n%*s%-23s %-9s %s\n", INDENT, "", "memory", "verdict", "kernel reads, GB/s");
     for (size_t i = 0; i < device->sharing_count; i++) {
-        if (rows[i].info.verdict == FERRY_VERDICT_COHERENT ||
-            (i > 0 && strcmp(rows[i].info.reason, rows[i - 1].info.reason) == 0))
+        const ferry_share_info *info = &rows[i].info;
+        printf("%*s%-23s %-9s %s\n", INDENT, "", rows[i].memory, ferry_verdict_name(info->verdict),
+               figure_text(rows[i].read_speed).text);
+        if (info->verdict == FERRY_VERDICT_COHERENT ||
+            (i > 0 && strcmp(info->reason, rows[i - 1].info.reason) == 0))
             continue;
-        char text[sizeof rows->info.reason + 64];
-        snprintf(text, sizeof text, "Why not coherent, from \"%s\" on: %s.", rows[i].memory,
-                 rows[i].info.reason);
-        printf("%*s", INDENT, "");
-        print_wrapped(text);
+        char text[sizeof info->reason + 64];
+        snprintf(text, sizeof text, "%s: %s.", meaning_of(info->verdict), info->reason);
+        printf("%*s", INDENT + 2, "");
+        print_paragraph(text, INDENT + 2, TEXT_COLUMNS);
     }
 }
 
@@ -116,7 +113,7 @@ static json *json_examined(const host_facts *host, const device_facts *device)
     return entry;
 }
 
-static json *json_host(const host_facts *host)
+static json *json_host(const host_facts *host, findings list)
 {
     const ferry_host_info *limits = &host->limits;
     return json_make(
@@ -124,91 +121,106 @@ static json *json_host(const host_facts *host)
         json_known(limits->cpu_quota, limits->cpu_quota), "memlock_bytes",
         json_known((long long)limits->memlock_bytes, limits->memlock_bytes != UINT64_MAX),
         "huge_pages", *host->huge_pages ? host->huge_pages : NULL, "numa_nodes",
-        (long long)host->numa_nodes, "findings", json_findings(judge_host(host)));
-}
-
-static bool variable_names_a_device(void)
-{
-    const char *variable = getenv("GPUFERRY_DEVICE");
-    char word[8];
-    return variable && sscanf(variable, "%7s", word) == 1 && strcasecmp(word, "auto") != 0;
+        (long long)host->numa_nodes, "findings", json_findings(list));
 }
 
 /* A CPU that poses as a device is of interest only where there is no GPU. */
-static size_t choose_devices(const char *named, ferry_device_info *chosen, size_t room)
+static size_t choose_devices(const char *named, device_facts chosen[MOST_DEVICES])
 {
-    if (named || variable_names_a_device()) {
+    if (names_a_device(named)) {
         session open = session_open(named);
-        *chosen = open.info;
+        chosen->info = open.info;
         session_close(&open);
         return 1;
     }
     size_t count = 0;
     for (int pass = 0; pass < 2 && count == 0; pass++) {
         ferry_device_info info = {.struct_size = sizeof info};
-        for (size_t index = 0; count < room && ferry_device_describe(index, &info) == FERRY_OK;
-             index++) {
+        for (size_t index = 0;
+             count < MOST_DEVICES && ferry_device_describe(index, &info) == FERRY_OK; index++) {
             const native_api *native = native_named(info.api);
             bool comparable = !native || native->start; /* Direct3D has only `bench --frames` */
             if (info.status == FERRY_OK && comparable &&
                 (pass == 1 || info.kind == FERRY_DEVICE_GPU))
-                chosen[count++] = info;
+                chosen[count++].info = info;
         }
     }
     return count;
 }
 
-static void report_absent(json *list)
+static void print_why_no_gpu(const host_facts *host)
+{
+    puts("\nNo GPU was found. If this machine has one, install its vendor's driver.");
+    ferry_device_info info = {.struct_size = sizeof info};
+    for (size_t index = 0; ferry_device_describe(index, &info) == FERRY_OK; index++) {
+        if (info.status == FERRY_OK || (!host->is_windows && strncmp(info.api, "d3d", 3) == 0))
+            continue;
+        printf("  %-*s", INDENT - 2, info.api);
+        print_paragraph(info.reason, INDENT, TEXT_COLUMNS);
+    }
+}
+
+static bool machine_has_gpu(void)
 {
     ferry_device_info info = {.struct_size = sizeof info};
-    for (size_t index = 0, shown = 0; ferry_device_describe(index, &info) == FERRY_OK; index++) {
-        if (info.status != FERRY_OK && list) {
-            json_add(list, json_device(&info));
-        } else if (info.status != FERRY_OK) {
-            printf("%s  %-*s", shown++ ? "" : "\nAbsent. Install a driver for any that you need.\n",
-                   INDENT - 2, info.api);
-            print_wrapped(info.reason);
-        }
+    for (size_t index = 0; ferry_device_describe(index, &info) == FERRY_OK; index++) {
+        if (info.status == FERRY_OK && info.kind == FERRY_DEVICE_GPU)
+            return true;
     }
+    return false;
+}
+
+static void print_text(const host_facts *host, const device_facts *devices, size_t count)
+{
+    print_paragraph(
+        "Pageable memory is ordinary memory, as from malloc(). Pinned memory is locked in "
+        "place, so that a device can reach it directly. A \"!\" marks what costs you "
+        "speed.",
+        0, TEXT_COLUMNS);
+    puts("\nThis host");
+    findings list = judge_host(host, devices, count);
+    print_findings(&list);
+    for (size_t i = 0; i < count; i++)
+        print_device(host, &devices[i]);
+}
+
+static void print_json(const host_facts *host, const device_facts *devices, size_t count)
+{
+    json *examined = json_make("[]");
+    for (size_t i = 0; i < count; i++)
+        json_add(examined, json_examined(host, &devices[i]));
+    json *absent = json_make("[]");
+    ferry_device_info info = {.struct_size = sizeof info};
+    for (size_t index = 0; ferry_device_describe(index, &info) == FERRY_OK; index++) {
+        if (info.status != FERRY_OK)
+            json_add(absent, json_device(&info));
+    }
+    json_print(json_make("{ss so so so}", "version", ferry_version(), "host",
+                         json_host(host, judge_host(host, devices, count)), "devices", examined,
+                         "absent", absent));
 }
 
 int doctor_command(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"device", required_argument, NULL, 'd'}, {"json", no_argument, NULL, 'j'}, {0}};
-    const char *named = NULL;
-    json *examined = NULL;
-    for (int option = 0; (option = next_option(argc, argv, options, usage, 0)) != -1;) {
-        if (option == 'd') {
-            named = optarg;
-        } else if (!examined) {
-            json_require();
-            examined = json_make("[]");
-        }
-    }
-    static ferry_device_info chosen[64];
-    size_t count = choose_devices(named, chosen, COUNT(chosen));
-    host_facts host = {.limits.struct_size = sizeof host.limits};
+    static const struct option options[] = {DEVICE_OPTION, JSON_OPTION, {0}};
+    shared_options asked = {0};
+    for (int option = 0; (option = next_option(argc, argv, options, usage, 0)) != -1;)
+        read_shared_option(option, &asked);
+
+    static device_facts devices[MOST_DEVICES];
+    size_t count = choose_devices(asked.device, devices);
+    host_facts host = {.limits.struct_size = sizeof host.limits, .cpus = host_cpus()};
     must(ferry_host_describe(&host.limits));
     machine_read_host(&host);
-    if (!examined) {
-        findings list = judge_host(&host);
-        puts("This host (\"!\" marks what costs you speed)");
-        print_findings(&list);
+    for (size_t i = 0; i < count; i++)
+        examine_device(&devices[i]);
+    progress_end();
+    if (asked.json) {
+        print_json(&host, devices, count);
+        return 0;
     }
-    for (size_t i = 0; i < count; i++) {
-        device_facts device = {.info = chosen[i]};
-        examine_device(&device);
-        progress_end();
-        if (examined)
-            json_add(examined, json_examined(&host, &device));
-        else
-            print_device(&host, &device);
-    }
-    json *absent = examined ? json_make("[]") : NULL;
-    report_absent(absent);
-    if (examined)
-        json_print(json_make("{ss so so so}", "version", ferry_version(), "host", json_host(&host),
-                             "devices", examined, "absent", absent));
+    print_text(&host, devices, count);
+    if (!names_a_device(asked.device) && !machine_has_gpu())
+        print_why_no_gpu(&host);
     return 0;
 }

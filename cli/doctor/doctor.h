@@ -12,6 +12,9 @@ typedef struct host_facts {
     ferry_host_info limits;
     char huge_pages[16]; /* "always", "madvise", "never", or empty */
     unsigned numa_nodes;
+    size_t cpus; /* those that the process may not use too */
+    bool is_windows;
+    bool has_launcher;
 } host_facts;
 
 typedef struct link_facts {
@@ -36,8 +39,9 @@ typedef struct device_facts {
     double pinned_speeds[2]; /* by direction */
     double driver_speeds[2];
     double gpuferry_speeds[2];
-    double blocked_shares[2]; /* of the driver's pageable copy, that passes inside the call */
-    bool has_kernels;
+    double blocked_shares[2];      /* of the driver's pageable copy, that passes inside the call */
+    bool has_kernels;              /* and so sharing */
+    const char *blocking_variable; /* one that is set and makes its launches block, or NULL */
     double overlap;
     double control_overlap;
     sharing_facts sharing[SAMPLE_COUNT];
@@ -50,7 +54,7 @@ void examine_device(device_facts *facts);
 
 /* ---- machine_posix.c and machine_windows.c ---- */
 
-void machine_read_host(host_facts *facts); /* all but the limits */
+void machine_read_host(host_facts *facts); /* all but the limits and the CPUs */
 void machine_read_link(const char *pci_address, link_facts *link);
 
 /* Zeroed pages of a kind, or NULL if the system has none. */
@@ -59,11 +63,13 @@ void machine_unmap(void *pages, size_t size);
 
 /* ---- findings.c ---- */
 
+#define NOTHING_TO_DO "Nothing to do."
+
 typedef struct finding {
     const char *topic;
     bool is_problem;
     char text[384];
-    const char *advice;
+    char advice[192];
 } finding;
 
 typedef struct findings {
@@ -71,7 +77,7 @@ typedef struct findings {
     size_t count;
 } findings;
 
-findings judge_host(const host_facts *host);
+findings judge_host(const host_facts *host, const device_facts *devices, size_t count);
 findings judge_device(const host_facts *host, const device_facts *device);
 
 #endif

@@ -7,6 +7,8 @@
 #include "support/timing.h"
 
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #define MIB ((size_t)1 << 20)
 #define ROUNDS 3
@@ -18,7 +20,7 @@ static const struct sample {
     bool read_only;
 } samples[SAMPLE_COUNT] = {
     {"heap", FERRY_MEMORY_HEAP, 0, false},
-    {"heap, off a page", FERRY_MEMORY_HEAP, 16, false},
+    {"heap, not page-aligned", FERRY_MEMORY_HEAP, 16, false},
     {"POSIX shared", FERRY_MEMORY_POSIX_SHARED, 0, false},
     {"System V shared", FERRY_MEMORY_SYSTEM_V, 0, false},
     {"shared file", FERRY_MEMORY_SHARED_FILE, 0, false},
@@ -63,10 +65,19 @@ static void examine_copies(const session *open, size_t size, device_facts *facts
         facts->gpuferry_speeds[way] = speed_of(pageable, true, NULL);
         facts->pinned_speeds[way] = speed_of(pinned, false, NULL);
     }
-    machine_read_link(facts->info.pci_address,
-                      &facts->link); /* now, since an idle link slows down */
+    /* Now, since an idle link slows down. */
+    machine_read_link(facts->info.pci_address, &facts->link);
     test_data_destroy(pageable);
     test_data_destroy(pinned);
+}
+
+static const char *blocking_variable(const char *api)
+{
+    const char *name = strcmp(api, "cuda") == 0  ? "CUDA_LAUNCH_BLOCKING"
+                       : strcmp(api, "hip") == 0 ? "HIP_LAUNCH_BLOCKING"
+                                                 : NULL;
+    const char *value = name ? getenv(name) : NULL;
+    return value && strtol(value, NULL, 10) != 0 ? name : NULL;
 }
 
 static void examine_overlap(const session *open, size_t size, device_facts *facts)
@@ -78,6 +89,7 @@ static void examine_overlap(const session *open, size_t size, device_facts *fact
     overlap_measure(&run, open);
     facts->overlap = overlap_share(run.cases, run.cases->together);
     facts->control_overlap = overlap_share(run.cases, run.cases->control);
+    facts->blocking_variable = blocking_variable(facts->info.api);
 }
 
 static void examine_sample(const session *open, const struct sample *which, ferry_buffer *sink,

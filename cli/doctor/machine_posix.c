@@ -26,6 +26,9 @@ static const char *first_line(const char *folder, const char *name)
 
 void machine_read_host(host_facts *facts)
 {
+#ifdef __GLIBC__
+    facts->has_launcher = true;
+#endif
     const char *chosen = strchr(first_line("/sys/kernel/mm/transparent_hugepage", "enabled"), '[');
     if (chosen)
         snprintf(facts->huge_pages, sizeof facts->huge_pages, "%.*s", (int)strcspn(chosen + 1, "]"),

@@ -6,6 +6,7 @@
 
 void machine_read_host(host_facts *facts)
 {
+    facts->is_windows = true;
     ULONG last_node = 0;
     facts->numa_nodes = GetNumaHighestNodeNumber(&last_node) ? last_node + 1 : 0;
 }

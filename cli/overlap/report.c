@@ -34,15 +34,16 @@ void overlap_print_table(const overlap *run)
            "copy", "together", "control", "kernel", "copy", "/pinned", "together", "control");
     for (size_t i = 0; i < run->case_count; i++)
         print_case(&run->cases[i]);
-    puts("\nMedians, by the wall clock. The control makes the copy wait for the kernels, and "
-         "should\n"
-         "read \"no overlap\". /pinned is the copy's speed beside the kernels, against that of "
-         "pinned\n"
-         "memory alone.");
+    putchar('\n');
+    print_paragraph(
+        "Times are medians, by the wall clock. The control makes the copy wait for the "
+        "kernels, and should read \"no overlap\". /pinned is the copy's speed beside the "
+        "kernels, divided by that of a copy of pinned memory alone.",
+        0, TEXT_COLUMNS);
     const double *speeds = run->cpu_loop_speeds;
     if (speeds[CPU_ALONE] > 0)
         printf("\nA memory-bound loop on one core runs at %s GB/s. It takes %+.0f%% time beside "
-               "direct\ndownloads, and %+.0f%% beside staged ones.\n",
+               "downloads to\npinned memory, and %+.0f%% beside those to pageable memory.\n",
                figure_text(speeds[CPU_ALONE]).text,
                100 * slowdown(speeds[CPU_ALONE], speeds[CPU_BESIDE_DIRECT]),
                100 * slowdown(speeds[CPU_ALONE], speeds[CPU_BESIDE_STAGED]));
@@ -80,39 +81,37 @@ void overlap_print_json(const overlap *run)
                          run->plan.is_inline, "results", cases, "cpu_loop", cpu_loop));
 }
 
-#define LEFT 150
-#define TOP 72
-#define PLOT_WIDTH 560
-#define BAR 11
+#define WIDTH 980
+#define LEFT 200
+#define RIGHT 150 /* for the longest bar's label */
+#define TOP 96
+#define BAR 13
 #define GROUP (4 * BAR + 16)
 
 void overlap_plot(const overlap *run, const char *path)
 {
-    static const char *const labels[] = {"kernel alone", "copy alone", "together",
-                                         "serial control"};
+    static const char *const labels[] = {"kernels alone", "copy alone", "both together",
+                                         "both, forced to take turns"};
     static const char *const colours[] = {"#e69f00", "#56b4e9", "#0072b2", "#777777"};
-    char text[256];
+    char text[128];
+    snprintf(text, sizeof text, "Time for a%s copy of %s and for kernels; shorter is better",
+             run->plan.is_inline ? "n inline" : "", size_text(run->plan.size).text);
     svg plot;
-    svg_begin(&plot, LEFT + PLOT_WIDTH + 190, TOP + GROUP * (int)run->case_count);
-    snprintf(text, sizeof text, "Copies of %s beside kernels on %s (%s)",
-             size_text(run->plan.size).text, run->device.name, run->device.id);
-    svg_text(&plot, 12, 24, "font-size='15' font-weight='bold'", text);
-    for (int i = 0; i < 4; i++) {
-        svg_line(&plot, LEFT + 140 * i, 46, LEFT + 140 * i + 22, 46, colours[i], BAR - 2);
-        svg_text(&plot, LEFT + 140 * i + 28, 50, "", labels[i]);
-    }
+    svg_begin(&plot, WIDTH, TOP + GROUP * (int)run->case_count - BAR, text, &run->device);
+    for (int i = 0; i < 4; i++)
+        svg_legend(&plot, LEFT + 140 * i, 66, colours[i], BAR - 2, labels[i]);
     double longest = 0;
     for (const overlap_case *row = run->cases; row < run->cases + run->case_count; row++)
         longest = MAX(longest, MAX(MAX(row->kernel_alone, row->copy_alone),
                                    MAX(row->together, row->control)));
     double y = TOP;
     for (const overlap_case *row = run->cases; row < run->cases + run->case_count; row++) {
-        snprintf(text, sizeof text, "%s, %s", workload_names[row->workload],
-                 traffic_names[row->traffic]);
-        svg_text(&plot, LEFT - 8, y + 2 * BAR, "text-anchor='end'", text);
+        snprintf(text, sizeof text, "%s kernels, %s", workload_names[row->workload],
+                 row->traffic == TRAFFIC_BOTH ? "both ways" : traffic_names[row->traffic]);
+        svg_text(&plot, LEFT - 8, y + 1.5 * BAR + 4, "text-anchor='end'", text);
         const double times[] = {row->kernel_alone, row->copy_alone, row->together, row->control};
         for (int i = 0; i < 4; i++) {
-            double end = LEFT + PLOT_WIDTH * times[i] / longest;
+            double end = LEFT + (WIDTH - LEFT - RIGHT) * times[i] / longest;
             snprintf(text, sizeof text, "%s%s%s", time_text(times[i]).text, i < 2 ? "" : ": ",
                      i < 2 ? "" : overlap_verdict(overlap_share(row, times[i])));
             svg_line(&plot, LEFT, y + BAR * i, end, y + BAR * i, colours[i], BAR - 2);

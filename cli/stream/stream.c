@@ -17,28 +17,37 @@
 #define TIMEOUT_NS UINT64_C(10000000000)
 #define LOADED_PACE 0.8 /* of the unloaded rate */
 
+/* clang-format off */
 static const char usage[] =
     "Usage: gpuferry stream [OPTION]... [FILE]\n"
-    "Feeds FILE, standard input (-) or a generator through a producer process and a small window\n"
-    "into the device, and checks what arrived.\n\n"
-    "  --device ID       such as cuda or vulkan (default: the first GPU)\n"
-    "  --window SIZE     for all slots together (default: 128 MiB)\n"
-    "  --slots N         from 2 to 1024 (default: 4)\n"
-    "  --slot-size SIZE  put one record of that size, such as a frame, in each slot;\n"
-    "                    --window is then a limit\n"
-    "  --aperture        put the window in device memory, on Vulkan; a thread then produces\n"
-    "  --directgma LIB   put it in AMD's aperture, on OpenCL; LIB's card_write() then produces\n"
-    "  --marker-only     that card writes whole slots and AMD's marker, and no records\n"
-    "  --size SIZE       that the generator makes (default: 4 GiB on a GPU)\n"
-    "  --rate SIZE       a second, such as 5GB/s or 10Gbit/s (default: as fast as it goes)\n"
-    "  --lossy           the generator cannot wait, and overwrites what has not been drained\n"
-    "  --timeout TIME    to wait for a slot, or for room on the device, such as 200ms, 5s or\n"
-    "                    forever (default: 10s)\n"
-    "  --first-timeout TIME  the same for the first slot (default: that of --timeout)\n"
-    "  --load            then again beside a memory-bound kernel, lossy and at 0.8 of the rate;\n"
-    "                    a file goes only once, beside the kernel\n"
-    "  --load-device ID  the same, with the kernel on another API\n"
-    "  --json            write JSON in place of the text\n";
+    "Feeds FILE to a device, as a capture card would, and checks what arrived. FILE may be - for "
+    "standard input. Without it, a generator makes the data.\n\n"
+    "A producer writes into a window, which is a small piece of memory divided into slots. "
+    "gpuferry moves each full slot to the device, and hands it back.\n\n"
+    DEVICE_HELP
+    "--size SIZE\tGenerate this much, such as 32M. The default is 4G on a GPU.\n"
+    "--rate RATE\tProduce this much a second, such as 5GB/s in bytes or 10Gbps in bits. The "
+    "default is as fast as it goes.\n"
+    "--window SIZE\tMake the window this large. The default is 128M.\n"
+    "--slots N\tDivide the window into N slots, from 2 to 1024. The default is 4.\n"
+    "--slot-size SIZE\tPut one record of this size, such as a frame, in each slot. --window is "
+    "then only a limit.\n"
+    "--lossy\tHave the generator overwrite slots that are still full, in place of waiting for "
+    "them.\n"
+    "--timeout TIME\tGive up after waiting this long for a slot, or for room on the device, such "
+    "as 200ms, 5s or forever. The default is 10s.\n"
+    "--first-timeout TIME\tWait this long for the first slot. The default is that of --timeout.\n"
+    "--aperture\tPut the window in the aperture, which is device memory that the host can write. "
+    "This needs Vulkan.\n"
+    "--directgma LIBRARY\tPut the window in device memory that another card writes through AMD's "
+    "DirectGMA. This needs OpenCL. LIBRARY's card_write() has the card make each write.\n"
+    "--marker-only\tExpect that card to write only whole slots and DirectGMA's marker, which is a "
+    "counter of them.\n"
+    "--load\tStream again beside a memory-bound kernel, with --lossy and at 0.8 of the rate. A "
+    "file goes only once, beside the kernel.\n"
+    "--load-device DEVICE\tDo as --load does, with the kernel on a device of another API.\n"
+    JSON_HELP;
+/* clang-format on */
 
 static const struct {
     const char *in_text, *in_json;
@@ -49,10 +58,9 @@ static const struct {
 };
 
 typedef struct request {
-    const char *device;
+    shared_options shared;
     const char *load_device;
     bool with_load;
-    bool as_json;
 } request;
 
 /* What was not measured is 0. */
@@ -93,18 +101,18 @@ static void open_input(const char *path, stream_plan *plan)
 static request read_options(int argc, char **argv, stream_plan *plan)
 {
     static const struct option options[] = {
-        {"device", required_argument, NULL, 'd'},
+        DEVICE_OPTION,
+        SIZE_OPTIONS,
+        JSON_OPTION,
         {"window", required_argument, NULL, 'w'},
         {"slots", required_argument, NULL, 'n'},
         {"aperture", no_argument, NULL, 'a'},
-        {"size", required_argument, NULL, 's'},
-        {"rate", required_argument, NULL, 'r'},
+        {"rate", required_argument, NULL, 'R'},
         {"lossy", no_argument, NULL, 'y'},
         {"timeout", required_argument, NULL, 't'},
         {"first-timeout", required_argument, NULL, 'f'},
         {"load", no_argument, NULL, 'l'},
         {"load-device", required_argument, NULL, 'L'},
-        {"json", no_argument, NULL, 'j'},
         {"slot-size", required_argument, NULL, 'z'},
         {"directgma", required_argument, NULL, 'g'},
         {"marker-only", no_argument, NULL, 'm'},
@@ -113,9 +121,6 @@ static request read_options(int argc, char **argv, stream_plan *plan)
     request asked = {0};
     for (int option = 0; (option = next_option(argc, argv, options, usage, 1)) != -1;) {
         switch (option) {
-        case 'd':
-            asked.device = optarg;
-            break;
         case 'w':
             plan->ring.window_bytes = size_argument("--window", optarg);
             break;
@@ -139,7 +144,7 @@ static request read_options(int argc, char **argv, stream_plan *plan)
         case 's':
             plan->order.size = size_argument("--size", optarg);
             break;
-        case 'r':
+        case 'R':
             plan->order.rate = rate_argument("--rate", optarg);
             break;
         case 'y':
@@ -151,13 +156,13 @@ static request read_options(int argc, char **argv, stream_plan *plan)
         case 'f':
             plan->ring.first_timeout_ns = timeout_argument("--first-timeout", optarg);
             break;
-        case 'j':
-            json_require();
-            asked.as_json = true;
-            break;
-        default:
+        case 'l':
+        case 'L':
             asked.with_load = true;
             asked.load_device = option == 'L' ? optarg : asked.load_device;
+            break;
+        default:
+            read_shared_option(option, &asked.shared);
         }
     }
     if (is_marker_only(plan) && plan->ring.window != FERRY_WINDOW_DIRECTGMA)
@@ -190,10 +195,10 @@ static double time_link(const stream_plan *plan)
 
 static void stream_plain_and_loaded(stream_plan plan, const char *load_device, outcome *found)
 {
-    const char *api = plan.open->info.api;
-    if (load_device && strncmp(load_device, api, strlen(api)) == 0)
-        refuse("--load-device is for an API other than %s; for that one, use --load", api);
     session other = load_device ? session_open(load_device) : *plan.open;
+    if (load_device && other.native == plan.open->native)
+        refuse("--load-device is for an API other than %s; for that one, use --load",
+               other.info.api);
     kernel_load busy;
     load_open(&busy, &other, WORKLOAD_MEMORY);
     snprintf(found->load_device, sizeof found->load_device, "%s", other.info.id);
@@ -230,9 +235,9 @@ static void print_result(const stream_result *result, const ferry_device_info *d
            "times.\n",
            (unsigned long long)stats->good_slots, (unsigned long long)stats->lost_slots,
            stats->peak_occupancy, (unsigned long long)stats->producer_stalls);
-    if (device->kind == FERRY_DEVICE_GPU)
+    if (device->kind == FERRY_DEVICE_GPU && result->resident_growth > 0)
         printf("  Host memory grew by %s on the way.\n",
-               size_text((uint64_t)MAX(result->resident_growth, 0)).text);
+               size_text((uint64_t)result->resident_growth).text);
 }
 
 static double kernel_slowdown(const outcome *found)
@@ -326,7 +331,7 @@ int stream_command(int argc, char **argv)
     if (!plan.ring.window_bytes && !plan.ring.slot_bytes)
         plan.ring.window_bytes = 128 * MIB;
     plan.has_process = plan.ring.window == FERRY_WINDOW_SHARED_MEMORY && producer_process_start();
-    session open = session_open(asked.device);
+    session open = session_open(asked.shared.device);
     plan.open = &open;
     bool generates = plan.order.input < 0;
     if (generates && plan.order.size == 0)
@@ -349,7 +354,7 @@ int stream_command(int argc, char **argv)
     session_close(&open);
     if (plan.has_process)
         producer_process_stop();
-    if (asked.as_json)
+    if (asked.shared.json)
         print_json(&found, &plan);
     else
         print_text(&found, &plan);

@@ -19,7 +19,7 @@ void svg_check_path(const char *path)
         remove(path);
 }
 
-void svg_begin(svg *plot, int width, int height)
+void svg_begin(svg *plot, int width, int height, const char *title, const ferry_device_info *device)
 {
     plot->stream = scratch_file();
     if (!plot->stream)
@@ -29,6 +29,11 @@ void svg_begin(svg *plot, int width, int height)
             "font-family='DejaVu Sans, Verdana, sans-serif' font-size='12' fill='#222'>\n"
             "<rect width='100%%' height='100%%' fill='white'/>\n",
             width, height, width, height);
+    char where[256];
+    snprintf(where, sizeof where, "%s (%s)%s", device->name, device->id,
+             device->kind == FERRY_DEVICE_CPU ? ", which is a CPU" : "");
+    svg_text(plot, SVG_MARGIN, 24, "font-size='15' font-weight='bold'", title);
+    svg_text(plot, SVG_MARGIN, 43, "fill='#555'", where);
 }
 
 void svg_save(svg *plot, const char *path)
@@ -63,4 +68,10 @@ void svg_line(svg *plot, double x1, double y1, double x2, double y2, const char 
 {
     fprintf(plot->stream, "<path d='M%.1f %.1fL%.1f %.1f' stroke='%s' stroke-width='%g'/>\n", x1,
             y1, x2, y2, colour, width);
+}
+
+void svg_legend(svg *plot, double x, double y, const char *colour, double width, const char *label)
+{
+    svg_line(plot, x, y, x + 22, y, colour, width);
+    svg_text(plot, x + 28, y + 4, "", label);
 }

@@ -3,6 +3,7 @@
 #include "support/failure.h"
 
 #include <stdio.h>
+#include <string.h>
 
 short_text size_text(uint64_t bytes)
 {
@@ -36,6 +37,20 @@ short_text time_text(double seconds)
 const char *kind_name(ferry_device_kind kind)
 {
     return kind == FERRY_DEVICE_GPU ? "gpu" : kind == FERRY_DEVICE_CPU ? "cpu" : "other";
+}
+
+void print_paragraph(const char *text, int indent, int columns)
+{
+    int room = columns - indent;
+    while (strlen(text) > (size_t)room) {
+        int length = room;
+        while (length > 1 && text[length] != ' ')
+            length--;
+        length = length > 1 ? length : room;
+        printf("%.*s\n%*s", length, text, indent, "");
+        text += length + (text[length] == ' ');
+    }
+    puts(text);
 }
 
 void print_device_heading(const ferry_device_info *info)

@@ -17,7 +17,7 @@ class Bench(unittest.TestCase):
             plot = Path(folder, "a plot.svg")
             report = run_json(*BRIEF, "--sizes", "0.5 MiB, 4kB,4000", "--plot", plot)
             texts = [element.text for element in ET.parse(plot).iter()]
-        self.assertIn('GB/s on Stand-in <GPU> & "number" 0 (cuda:0)', texts)
+        self.assertIn('Stand-in <GPU> & "number" 0 (cuda:0)', texts)
         found = {
             (r["direction"], r["pages"], r["bytes"], r["method"]): r for r in report["results"]
         }
@@ -28,6 +28,21 @@ class Bench(unittest.TestCase):
             self.assertLessEqual(result["call_seconds"], result["seconds"])
             speed = result["bytes"] / result["seconds"] / 1e9
             self.assertAlmostEqual(result["gb_per_second"] / speed, 1, places=3)
+
+    def test_a_plot_spans_only_what_was_measured(self):
+        with tempfile.TemporaryDirectory() as folder:
+            plot = Path(folder, "plot.svg")
+            chosen = "--size=4K,1M", "--directions=untouched,upload", "--methods=driver,direct"
+            run_json(*BRIEF, *chosen, "--plot", plot)
+            root = ET.parse(plot).getroot()
+        texts = [element.text for element in root]
+        self.assertEqual([texts.count(size) for size in ("4 KiB", "1 MiB")], [1, 2])
+        self.assertIn("gpuferry, pinned memory", texts)
+        self.assertNotIn("gpuferry, pageable memory", texts)
+        points = [(float(e.get("cx")), float(e.get("cy"))) for e in root if e.get("cx")]
+        self.assertGreater(max(x for x, _ in points), 0.95 * float(root.get("width")))
+        highest = [min(y for x, y in points if (x > 500) == right) for right in (False, True)]
+        self.assertAlmostEqual(*highest, delta=0.2)  # each panel's fastest point is at its top
 
     def test_a_cpu_is_called_a_cpu_and_a_terminal_gets_a_progress_bar(self):
         cpu = next(d["id"] for d in run_json("devices")["devices"] if d.get("kind") == "cpu")

@@ -32,10 +32,13 @@ class Doctor(unittest.TestCase):
     def test_without_a_gpu_it_examines_the_cpus_and_says_so(self):
         result = run("doctor", LD_LIBRARY_PATH="", GPUFERRY_DEVICE=" Auto")
         self.assertEqual(result.returncode, 0, result.stderr)
-        if "NVIDIA's driver is not installed" not in result.stdout:
+        if any(d.get("kind") == "gpu" for d in run_json("devices", LD_LIBRARY_PATH="")["devices"]):
             self.skipTest("this machine has a GPU")
         self.assertIn("This device is a CPU", result.stdout)
         self.assertRegex(result.stdout, r"System V shared +coherent")
+        self.assertIn("No GPU was found", result.stdout)
+        for unfitting in "d3d", "gpuferry run", "ulimit", "more CPUs":
+            self.assertNotIn(unfitting, " ".join(result.stdout.split()))
 
     def test_an_unknown_device_is_named(self):
         for result in run("doctor", "--device", "abacus"), run("doctor", GPUFERRY_DEVICE="abacus"):

@@ -66,10 +66,10 @@ class Frames(unittest.TestCase):
             (("--frames", "--resolution", "16385x1"), sides),
             (("--frames", "--resolution", "4294967297x1"), sides),
             (("--frames", "--resolution", "10x10x10"), sides),
-            (("--frames", "--sizes", "4K"), "--sizes does not go with --frames"),
+            (("--frames", "--sizes", "4K"), "--size does not go with --frames"),
             (("--resolution", "4K"), "--resolution needs --frames"),
             (("--convert", "nv12"), "--convert needs --frames"),
-            (("--frames", "--convert", "nv12 x"), "expected nv12, i420"),
+            (("--frames", "--convert", "nv12 x"), "expected one of nv12, i420"),
             (("--frames", "--device", "cuda"), "needs an API that renders"),
             (("--frames", "--device", "opengl:99"), "the last OpenGL device"),
         ]:

@@ -33,7 +33,7 @@ class Overlap(unittest.TestCase):
             self.assertIn("on inline queues", result.stdout)
             words = "".join(ElementTree.parse(path).getroot().itertext())
             self.assertIn('Stand-in <GPU> & "number"', words)
-            self.assertIn("memory, upload", words)
+            self.assertIn("memory kernels, upload", words)
 
     def test_bad_options_name_their_cause(self):
         for arguments, words in [

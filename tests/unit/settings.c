@@ -5,7 +5,7 @@
 TEST(a_bad_variable_is_an_error_that_names_it)
 {
     const char *const cases[][2] = {
-        {"GPUFERRY_DEVICE", "glide"},   {"GPUFERRY_DEVICE", "cuda:first"},
+        {"GPUFERRY_DEVICE", "DirectX"}, {"GPUFERRY_DEVICE", "cuda:first"},
         {"GPUFERRY_ROUTE", "scenic"},   {"GPUFERRY_THREADS", "-1"},
         {"GPUFERRY_THREADS", "257"},    {"GPUFERRY_THREADS", "2 or 3"},
         {"GPUFERRY_STAGING", "lots"},   {"GPUFERRY_STAGING", "64"},

@@ -1,0 +1,79 @@
+"""Options as people type them, and the help and the man page that describe them."""
+
+import os
+import re
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+from command import PROGRAM, run, run_json
+
+MAN_PAGE = Path(__file__).parents[2] / "docs/gpuferry.1"
+BENCH = ["bench", "--quick", "--rounds=1", "--size=4K"]
+OVERLAP = ["overlap", "--rounds=1", "--kernels=mem"]
+STREAM = ["stream", "--window=64K", "--size=100"]
+
+
+class Input(unittest.TestCase):
+    def test_devices(self):
+        for typed, api in ("VK", "vulkan"), ("0", "cuda"), ("stand-in", "cuda"), ("cl 0", "opencl"):
+            self.assertEqual(run_json(*STREAM, "--device", typed)["device"]["api"], api)
+        self.assertEqual(run_json(*STREAM, GPUFERRY_DEVICE="vk ")["device"]["api"], "vulkan")
+
+    def test_times(self):
+        brief = [*BENCH, "--methods=driver", "--directions=h2d"]
+        for typed, seconds in ("2", 0.002), (" 3 MS\r", 0.003), (".01sec", 0.01), ("500us", 5e-4):
+            self.assertAlmostEqual(run_json(*brief, "--idle", typed)["idle_seconds"], seconds)
+
+    def test_both_commands_take_the_same_names(self):
+        for size, directions in ("--size", "--directions"), ("--sizes", "--cases"):
+            chosen = [size, "64 KiB", directions, "Up"]
+            bench = run_json("bench", "--quick", "--rounds=1", "--methods=all", *chosen)["results"]
+            self.assertEqual([(r["direction"], r["bytes"]) for r in bench], [("upload", 65536)] * 5)
+            overlap = run_json(*OVERLAP, *chosen)
+            self.assertEqual([row["direction"] for row in overlap["results"]], ["upload"])
+            self.assertEqual(overlap["bytes"], 65536)
+
+    def test_what_is_ambiguous_gets_its_choices(self):
+        for arguments, words in [
+            ([*BENCH, "--device", "directx"], "one of d3d12, d3d11, d3d10, d3d9"),
+            ([*BENCH, "--methods", "d"], "one of driver, direct"),
+            ([*BENCH, "--d", "x"], "one of --device, --directions"),
+            ([*BENCH, "--idle", "1m"], "1ms or 1min"),
+            ([*BENCH, "--size", "4,096"], "commas separate sizes"),
+            ([*STREAM, "--rate", "10GBPS"], "1Gbit/s or 1GB/s"),
+            ([*STREAM, "--load-device", "0"], "for that one, use --load"),
+            ([*BENCH, "--idle", "2 min"], "up to 60s"),
+            ([*BENCH, "--idle", "ms"], "up to 60s"),
+            ([*BENCH, "--json=yes"], "--json takes no value"),
+        ]:
+            result = run(*arguments)
+            self.assertNotEqual(result.returncode, 0, arguments)
+            self.assertIn(words, result.stderr)
+            self.assertEqual(result.stdout, "")
+
+
+class Manuals(unittest.TestCase):
+    def test_help_is_in_sentences_that_fit_a_terminal(self):
+        for command in "doctor", "devices", "bench", "overlap", "stream":
+            text = run("help", command).stdout
+            self.assertLessEqual(max(map(len, text.splitlines())), 80)
+            entries = re.findall(r"^  --.{20}(.*(?:\n {24}.*)*)", text, re.MULTILINE)
+            self.assertTrue(entries, command)
+            for entry in entries:
+                self.assertRegex(entry, r"(?s)^[A-Z].*\.\Z")
+
+    def test_the_man_pages_examples_run(self):
+        examples = re.findall(r"^\.EX\n(.*?)^\.EE", MAN_PAGE.read_text(), re.MULTILINE | re.DOTALL)
+        self.assertGreater(len(examples), 5)
+        environment = {**os.environ, "PATH": f"{Path(PROGRAM).parent}:{os.environ['PATH']}"}
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "train.py").touch()
+            Path(folder, "capture.bin").write_bytes(bytes(1_000_000))
+            for example in examples:
+                line = example.replace("\\-", "-").replace("\\e", "\\")
+                result = subprocess.run(
+                    line, shell=True, cwd=folder, env=environment, capture_output=True, timeout=300
+                )
+                self.assertEqual(result.returncode, 0, (line, result.stderr))
