@@ -14,6 +14,8 @@
 
 #define PAGE ((size_t)4096)
 #define LONGEST_BURST 64
+#define LEAST_UNTOUCHED ((size_t)256 << 10) /* a program's smaller blocks are mostly recycled */
+#define MALLOC_HEADER 16                    /* so that blocks are aligned as malloc()'s are */
 #define SCRATCH ((size_t)128 << 20)
 
 const char *const method_names[METHOD_COUNT] = {"pinned", "driver", "register", "gpuferry",
@@ -31,7 +33,6 @@ typedef struct bench {
     unsigned char *direct;  /* the same, unless gpuferry cannot adopt it */
     unsigned char *scratch; /* pinned, and all zeros between uses */
     size_t scratch_size;
-    size_t least_untouched; /* malloc() hands out smaller blocks again */
 } bench;
 
 typedef struct samples {
@@ -94,10 +95,15 @@ static size_t stride_of(size_t size)
 
 static void *allocate_untouched(size_t size)
 {
-    void *memory = malloc(size);
-    if (!memory)
+    unsigned char *pages = map_fresh_pages(MALLOC_HEADER + size);
+    if (!pages)
         die("out of host memory for %s", size_text(size).text);
-    return memory;
+    return pages + MALLOC_HEADER;
+}
+
+static void free_untouched(void *memory, size_t size)
+{
+    unmap_pages((unsigned char *)memory - MALLOC_HEADER, MALLOC_HEADER + size);
 }
 
 static native_copy next_copy(bench *state, method way, size_t size)
@@ -165,14 +171,14 @@ static void run_burst(bench *state, method way, size_t size, size_t length, samp
             die("wrong bytes after a %s of %zu bytes by the method \"%s\"",
                 copies[i].direction == UPLOAD ? "upload" : "download", size, method_names[way]);
         if (state->scenario == SCENARIO_UNTOUCHED)
-            free(copies[i].host);
+            free_untouched(copies[i].host, size);
     }
 }
 
 static bool applies(const bench *state, method way, size_t size)
 {
     if (state->scenario == SCENARIO_UNTOUCHED &&
-        (uses_pinned_memory(way) || size < state->least_untouched))
+        (uses_pinned_memory(way) || size < LEAST_UNTOUCHED))
         return false;
     return state->plan->methods[way] &&
            (way != METHOD_REGISTER || state->open->native->copy_registered);
@@ -220,7 +226,6 @@ static bench set_up(const sweep_plan *plan, const session *open)
     state.span = MAX(plan->sizes[plan->size_count - 1], plan->rotation);
     state.scratch_size = MIN(SCRATCH, state.span);
     must(ferry_buffer_create(open->context, state.span, &state.buffer));
-    state.least_untouched = use_fresh_pages();
     state.pageable = allocate_untouched(state.span);
     state.scratch = open->native->pinned_alloc(state.scratch_size);
     memset(state.scratch, 0, state.scratch_size);
@@ -243,7 +248,7 @@ static void tear_down(bench *state)
         state->open->native->pinned_free(state->pinned);
     }
     state->open->native->pinned_free(state->scratch);
-    free(state->pageable);
+    free_untouched(state->pageable, state->span);
     ferry_buffer_release(state->buffer);
 }
 

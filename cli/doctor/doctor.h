@@ -57,9 +57,8 @@ void examine_device(device_facts *facts);
 void machine_read_host(host_facts *facts); /* all but the limits and the CPUs */
 void machine_read_link(const char *pci_address, link_facts *link);
 
-/* Zeroed pages of a kind, or NULL if the system has none. */
+/* Zeroed pages of a kind, for unmap_pages(), or NULL if the system has none. */
 void *machine_map(ferry_memory_kind kind, bool read_only, size_t size);
-void machine_unmap(void *pages, size_t size);
 
 /* ---- findings.c ---- */
 

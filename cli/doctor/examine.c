@@ -116,7 +116,7 @@ static void examine_sample(const session *open, const struct sample *which, ferr
     row->read_speed = (double)size / time_launch(kernels, &read) / 1e9;
     must(ferry_share_destroy(share));
     if (pages)
-        machine_unmap(pages, size + MIB);
+        unmap_pages(pages, size + MIB);
 }
 
 void examine_device(device_facts *facts)

@@ -1,4 +1,5 @@
 #include "doctor/doctor.h"
+#include "support/system.h"
 
 #include <fcntl.h>
 #include <glob.h>
@@ -84,10 +85,10 @@ void machine_read_link(const char *pci_address, link_facts *link)
 
 void *machine_map(ferry_memory_kind kind, bool read_only, size_t size)
 {
+    if (kind == FERRY_MEMORY_HEAP)
+        return map_fresh_pages(size);
     void *pages = MAP_FAILED;
-    if (kind == FERRY_MEMORY_HEAP) {
-        pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    } else if (kind == FERRY_MEMORY_SYSTEM_V) {
+    if (kind == FERRY_MEMORY_SYSTEM_V) {
         int id = shmget(IPC_PRIVATE, size, 0600);
         pages = shmat(id, NULL, 0);
         shmctl(id, IPC_RMID, NULL);
@@ -103,9 +104,4 @@ void *machine_map(ferry_memory_kind kind, bool read_only, size_t size)
         close(file);
     }
     return pages == MAP_FAILED ? NULL : pages;
-}
-
-void machine_unmap(void *pages, size_t size)
-{
-    munmap(pages, size);
 }

@@ -32,7 +32,7 @@ static void *map_section(HANDLE file, DWORD access, size_t size)
 void *machine_map(ferry_memory_kind kind, bool read_only, size_t size)
 {
     if (kind == FERRY_MEMORY_HEAP)
-        return VirtualAlloc(NULL, size, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
+        return map_fresh_pages(size);
     if (kind == FERRY_MEMORY_POSIX_SHARED)
         return map_section(INVALID_HANDLE_VALUE, FILE_MAP_WRITE, size);
     FILE *file = kind == FERRY_MEMORY_SYSTEM_V ? NULL : scratch_file();
@@ -44,11 +44,4 @@ void *machine_map(ferry_memory_kind kind, bool read_only, size_t size)
     void *pages = map_section((HANDLE)_get_osfhandle(_fileno(file)), access, size);
     fclose(file);
     return pages;
-}
-
-void machine_unmap(void *pages, size_t size)
-{
-    (void)size;
-    if (!UnmapViewOfFile(pages))
-        VirtualFree(pages, 0, MEM_RELEASE);
 }

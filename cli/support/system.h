@@ -27,8 +27,9 @@ any_function opengl_function(const char *name);
 size_t host_memory_bytes(void);
 size_t host_cpus(void);
 
-/* Has malloc() give untouched pages for large blocks, and gives the least size that gets them. */
-size_t use_fresh_pages(void);
+/* Pages that nothing has touched, which malloc() does not promise. NULL if there is no room. */
+void *map_fresh_pages(size_t size);
+void unmap_pages(void *pages, size_t size); /* a file's too */
 
 /* Whether standard error is a terminal that takes escape sequences. */
 bool stderr_is_terminal(void);

@@ -3,7 +3,6 @@
 #include "support/failure.h"
 
 #include <dlfcn.h>
-#include <malloc.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -34,11 +33,15 @@ size_t host_cpus(void)
     return (size_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
 }
 
-size_t use_fresh_pages(void)
+void *map_fresh_pages(size_t size)
 {
-    int threshold = 128 << 10;
-    mallopt(M_MMAP_THRESHOLD, threshold); /* which stops glibc from raising it */
-    return 2 * (size_t)threshold;
+    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return pages == MAP_FAILED ? NULL : pages;
+}
+
+void unmap_pages(void *pages, size_t size)
+{
+    munmap(pages, size);
 }
 
 bool stderr_is_terminal(void)

@@ -33,10 +33,16 @@ size_t host_cpus(void)
     return MAX(GetActiveProcessorCount(ALL_PROCESSOR_GROUPS), 1);
 }
 
-/* The heap's own threshold, of about 1 MiB, cannot be changed. */
-size_t use_fresh_pages(void)
+void *map_fresh_pages(size_t size)
 {
-    return (size_t)1 << 20;
+    return VirtualAlloc(NULL, size, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
+}
+
+void unmap_pages(void *pages, size_t size)
+{
+    (void)size;
+    if (!UnmapViewOfFile(pages))
+        VirtualFree(pages, 0, MEM_RELEASE);
 }
 
 bool stderr_is_terminal(void)

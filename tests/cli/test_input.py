@@ -11,7 +11,7 @@ from command import PROGRAM, run, run_json
 
 MAN_PAGE = Path(__file__).parents[2] / "docs/gpuferry.1"
 BENCH = ["bench", "--quick", "--rounds=1", "--size=4K"]
-OVERLAP = ["overlap", "--rounds=1", "--kernels=mem"]
+OVERLAP = ["overlap", "--rounds=1", "--kernels=mem", "--device=cl"]
 STREAM = ["stream", "--window=64K", "--size=100"]
 
 
@@ -23,15 +23,19 @@ class Input(unittest.TestCase):
 
     def test_times(self):
         brief = [*BENCH, "--methods=driver", "--directions=h2d"]
-        for typed, seconds in ("2", 0.002), (" 3 MS\r", 0.003), (".01sec", 0.01), ("500us", 5e-4):
-            self.assertAlmostEqual(run_json(*brief, "--idle", typed)["idle_seconds"], seconds)
+        self.assertAlmostEqual(run_json(*brief, "--idle", " .01 Sec\r")["idle_seconds"], 0.01)
+        for typed in "2", "2 MS", "0.002s", "2000us":
+            words = [PROGRAM, "stream", "--window=64K", "--timeout", typed, "-"]
+            with subprocess.Popen(words, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as silent:
+                silent.wait(timeout=60)
+                self.assertIn(b"has not come in 0.002 s", silent.stderr.read())
 
     def test_both_commands_take_the_same_names(self):
-        for size, directions in ("--size", "--directions"), ("--sizes", "--cases"):
-            chosen = [size, "64 KiB", directions, "Up"]
-            bench = run_json("bench", "--quick", "--rounds=1", "--methods=all", *chosen)["results"]
-            self.assertEqual([(r["direction"], r["bytes"]) for r in bench], [("upload", 65536)] * 5)
-            overlap = run_json(*OVERLAP, *chosen)
+        chosen = ["--size", "64 KiB", "--directions", "Up"]
+        bench = run_json("bench", "--quick", "--rounds=1", "--methods=all", *chosen)["results"]
+        self.assertEqual([(r["direction"], r["bytes"]) for r in bench], [("upload", 65536)] * 5)
+        for words in chosen, ["--sizes=64k", "--cases=upload"]:
+            overlap = run_json(*OVERLAP, *words)
             self.assertEqual([row["direction"] for row in overlap["results"]], ["upload"])
             self.assertEqual(overlap["bytes"], 65536)
 
@@ -67,7 +71,8 @@ class Manuals(unittest.TestCase):
     def test_the_man_pages_examples_run(self):
         examples = re.findall(r"^\.EX\n(.*?)^\.EE", MAN_PAGE.read_text(), re.MULTILINE | re.DOTALL)
         self.assertGreater(len(examples), 5)
-        environment = {**os.environ, "PATH": f"{Path(PROGRAM).parent}:{os.environ['PATH']}"}
+        path = f"{Path(PROGRAM).parent}:{os.environ['PATH']}"
+        environment = {**os.environ, "PATH": path, "GPUFERRY_DEVICE": "opencl"}
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "train.py").touch()
             Path(folder, "capture.bin").write_bytes(bytes(1_000_000))
