@@ -173,7 +173,9 @@ typedef enum ferry_switch {
 typedef struct ferry_open_options {
     size_t struct_size;
     const ferry_extension *next;
-    /* GPUFERRY_DEVICE: "cuda", "opencl:1". Default: the first GPU, or else the first device. */
+    /* GPUFERRY_DEVICE: an API ("cuda", "vk"), a GPU's number ("0"), both ("opencl:1"), or part of a
+     * name ("amd"), which loads every API's driver. An ambiguous one is FERRY_ERROR_INVALID.
+     * Default: the first GPU, or else the first device. */
     const char *device;
     /* GPUFERRY_STAGING: the most memory to pin for staging, 256 KiB at least. Default: 128 MiB. */
     size_t staging_bytes;
