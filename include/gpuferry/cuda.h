@@ -39,7 +39,8 @@ ferry_status ferry_cuda_memcpy_async(void *dst, const void *src, size_t size,
  * A transfer on the default queue is inline on `stream` (NULL is the legacy default stream): it
  * acts as cudaMemcpyAsync() does there with pinned memory. The exception is one that waits for a
  * ticket which the stream cannot see, such as a launch's or another queue's, and what is queued
- * behind it. Those only follow the stream. */
+ * behind it. Those only follow the stream. An image's download reads the pixels in the stream's
+ * order, but lands after the stream has gone on, so wait for its ticket. */
 ferry_status ferry_cuda_attach(struct CUctx_st *cuda_context, struct CUstream_st *stream,
                                const ferry_open_options *options, ferry_context **context);
 

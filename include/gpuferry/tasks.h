@@ -58,7 +58,8 @@ ferry_status ferry_pipeline_create(ferry_context *context, const ferry_pipeline_
 /* Starts to pass `count` elements through, after the pipeline's earlier runs, and after whatever a
  * transfer with these options would wait for. `output` may be `input` if its elements are no
  * larger. Both are borrowed until the ticket ends, when nothing of the run is in flight any more,
- * even after a failure. It cannot be cancelled. A run has three operations for each chunk, which
+ * even after a failure. A kernel's failure reads FERRY_ERROR_DEPENDENCY there, and the message has
+ * its code. It cannot be cancelled. A run has three operations for each chunk, which
  * count towards FERRY_MAX_IN_FLIGHT. */
 ferry_status ferry_pipeline_run(ferry_pipeline *pipeline, void *output, const void *input,
                                 size_t count, const ferry_copy_options *options,

@@ -79,7 +79,10 @@ static ferry_status call_and_record(gf_op *op, gf_fence **end)
     gf_running_user_code_of = NULL;
     gf_trace_end(span);
     launch->launched_at = gf_trace_clock();
-    GF_TRY(context->backend->streams->record(context->device, launch->stream->stream, end));
+    const gf_stream_table *streams = context->backend->streams;
+    /* With no fence, only this can tell that the kernel has finished. */
+    if (streams->record(context->device, launch->stream->stream, end) != FERRY_OK)
+        GF_TRY(streams->synchronize(context->device, launch->stream->stream));
     if (code != 0)
         return gf_fail(FERRY_ERROR_CALLBACK, "the function that launches the kernel returned %d",
                        code);

@@ -72,6 +72,8 @@ static bool try_start(gf_op *op, gf_step *step)
                                 (status != FERRY_OK && !note_failed_fence(op, status)));
     if (!waits && !cancelled && (status == FERRY_OK || committed))
         runs = go_on(op);
+    else if (!waits && !cancelled && gf_op_has_given_up(op))
+        gf_op_end_in_turn(op);
     else if (!waits && !cancelled)
         gf_op_end(op);
     step->moved |= !waits;
@@ -82,11 +84,13 @@ static bool try_start(gf_op *op, gf_step *step)
     return runs;
 }
 
-/* The queue's first waiting operation, unless other operations or a hold keep that back. */
+/* The queue's first waiting operation, unless other operations, a hold or its failure keep that
+ * back. */
 static gf_op *next_on(ferry_queue *queue)
 {
     gf_op *op = gf_list_empty(&queue->waiting) ? NULL : GF_OWNER(queue->waiting.next, gf_op, link);
-    return op && op->waits.unmet == 0 && op->waits.holds == 0 ? op : NULL;
+    return op && op->waits.unmet == 0 && op->waits.holds == 0 && !gf_op_has_given_up(op) ? op
+                                                                                         : NULL;
 }
 
 static void start_next(ferry_queue *queue, gf_step *step)

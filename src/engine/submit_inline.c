@@ -58,7 +58,8 @@ static ferry_status finish_enqueued(const gf_enqueuing *work, ferry_status statu
 static bool driver_reads_in_call(const gf_enqueuing *work)
 {
     const gf_transfer *transfer = &work->op->transfer;
-    if (transfer->direction != GF_UPLOAD || work->fed || gf_copies_pageable_in_turn(work->device))
+    if (transfer->direction != GF_UPLOAD || transfer->host.size == 0 || work->fed ||
+        gf_copies_pageable_in_turn(work->device))
         return false;
     if (transfer->route != FERRY_ROUTE_DIRECT)
         return true;

@@ -76,7 +76,7 @@ static ferry_status try_borrow(ferry_capture *capture, ferry_image *src,
     size_t out = capture->frames_out;
     bool finished = capture->finished;
     gf_unlock(&capture->lock);
-    *may_free_up = out > 0;
+    *may_free_up = out > 0 || capture->context->in_flight > 0;
     if (finished)
         return gf_fail(FERRY_ERROR_CLOSED, "the capture is finished");
     if (out < capture->capacity)

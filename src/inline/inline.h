@@ -37,7 +37,8 @@ ferry_status gf_inline_find_stream(gf_enqueuing *work, uint64_t *stream_id);
 void gf_inline_note_download(gf_op *op);
 
 /* A reference to a listed download that writes the operation's host memory and that the stream's
- * order does not cover: one that lands late, or any if the memory is `read_now`. Or NULL. */
+ * order does not cover: one that lands late, on its queue or perhaps ahead of its dependencies, or
+ * any if the memory is `read_now`. Or NULL. */
 gf_op *gf_inline_find_download(const gf_op *op, bool read_now);
 
 /* ---- commands.c ---- */

@@ -136,7 +136,7 @@ gf_op *gf_inline_find_download(const gf_op *op, bool read_now)
         for (gf_link *link = list->previous; link != list && !found; link = link->previous) {
             gf_op *download = GF_OWNER(link, gf_op, in_stream.download_link);
             if (gf_transfers_overlap(&download->transfer, &op->transfer) &&
-                (!late || download->queue == op->queue))
+                (!late || download->queue == op->queue || op->waits.edge_count > 0))
                 found = download;
         }
     }

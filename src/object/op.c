@@ -37,7 +37,8 @@ static ferry_status find_dependency(gf_op *op, ferry_ticket ticket)
                        " belongs to another context",
                        ticket);
     if (status < 0)
-        gf_op_fail_after(op, ticket, 0, status, ferry_last_error());
+        gf_op_fail_after(op, ticket, gf_ticket_table_unreported_root(ticket), status,
+                         ferry_last_error());
     return FERRY_OK;
 }
 
@@ -102,6 +103,13 @@ ferry_status gf_op_create(gf_call *call, const ferry_copy_options *options,
     return FERRY_OK;
 }
 
+static void release_pins(const gf_op *op)
+{
+    if (op->transfer.pin)
+        gf_resource_release(&op->transfer.pin->resource);
+    gf_pins_release_held(op->transfer.other_pins);
+}
+
 void gf_op_discard(gf_op *op)
 {
     for (size_t i = 0; i < op->waits.edge_count; i++)
@@ -112,8 +120,7 @@ void gf_op_discard(gf_op *op)
         op->hooks->end(op);
         gf_unlock(&op->context->lock);
     }
-    if (op->transfer.pin)
-        gf_resource_release(&op->transfer.pin->resource);
+    release_pins(op);
     if (op->waits.fence)
         op->context->backend->fence_release(op->context->device, op->waits.fence);
     gf_op_release(op);
@@ -149,8 +156,9 @@ static void link_dependencies(gf_op *op)
             op->waits.unmet++;
             gf_op_retain(op);
         } else if (gf_op_failed(dependency)) {
-            gf_op_fail_after(op, dependency->ticket, 0, dependency->status,
-                             gf_op_cause(dependency));
+            gf_op_fail_after(op, dependency->ticket,
+                             gf_ticket_table_unreported_root(dependency->ticket),
+                             dependency->status, gf_op_cause(dependency));
         }
         gf_op_release(dependency);
     }
@@ -238,13 +246,24 @@ bool gf_op_hand_on(gf_op *op)
     return true;
 }
 
+/* A queue's last ticket says that those before it have ended, even when it fails. */
+static bool has_turn(const gf_op *op)
+{
+    return !op->queue || !op->queue->passes_failures || op->queue->ops.next == &op->order_link;
+}
+
+bool gf_op_has_given_up(const gf_op *op)
+{
+    return gf_op_failed(op) && op->state == GF_OP_WAITING && !op->traits.waits_for_all;
+}
+
 /* Acts on a change in what the operation waits for. True if it should end now. */
 static bool reconsider(gf_op *op)
 {
     if (op->waits.holds > 0)
         return false;
-    if (gf_op_failed(op) && op->state == GF_OP_WAITING && !op->traits.waits_for_all)
-        return true;
+    if (gf_op_has_given_up(op))
+        return has_turn(op);
     if (op->waits.unmet > 0)
         return false;
     if (op->queue)
@@ -263,6 +282,10 @@ ferry_status gf_op_accept(gf_op *op)
     if (context->in_flight >= FERRY_MAX_IN_FLIGHT)
         return gf_fail(FERRY_ERROR_BUSY, "%d operations are in flight, which is the limit",
                        FERRY_MAX_IN_FLIGHT);
+    gf_transfer *transfer = &op->transfer;
+    if (!transfer->pin)
+        GF_TRY(gf_pins_hold_between(context, transfer->host_low, transfer->host_high,
+                                    &transfer->other_pins));
     GF_TRY(gf_ticket_table_admit(op));
     set_state(op, GF_OP_WAITING);
     op->waits.holds = 1;
@@ -387,6 +410,17 @@ static void tell_dependants(gf_op *op, gf_link *ending)
     }
 }
 
+static void leave_queue(gf_op *op, gf_link *ending)
+{
+    ferry_queue *queue = op->queue;
+    gf_list_remove(&op->order_link);
+    count_on_queue(op, -1);
+    gf_op *first = gf_list_empty(&queue->ops) ? NULL : GF_OWNER(queue->ops.next, gf_op, order_link);
+    if (first && gf_op_has_given_up(first))
+        end_if_due(first, ending);
+    gf_resource_release(&queue->resource);
+}
+
 static void end_one(gf_op *op, gf_link *ending)
 {
     ferry_context *context = op->context;
@@ -400,13 +434,9 @@ static void end_one(gf_op *op, gf_link *ending)
         op->hooks->end(op);
     if (op->request_kernels)
         op->request_kernels(context);
-    if (op->queue) {
-        gf_list_remove(&op->order_link);
-        count_on_queue(op, -1);
-        gf_resource_release(&op->queue->resource);
-    }
-    if (op->transfer.pin)
-        gf_resource_release(&op->transfer.pin->resource);
+    if (op->queue)
+        leave_queue(op, ending);
+    release_pins(op);
     if (op->waits.fence) {
         gf_op_retain(op);
         gf_list_append(&context->schedule.fences_to_release, &op->link);
@@ -429,6 +459,12 @@ void gf_op_end(gf_op *op)
     end_one(op, &ending);
     for (gf_link *link = NULL; (link = gf_list_take(&ending));)
         end_one(GF_OWNER(link, gf_op, link), &ending);
+}
+
+void gf_op_end_in_turn(gf_op *op)
+{
+    if (has_turn(op))
+        gf_op_end(op);
 }
 
 bool gf_op_cancel(gf_op *op)
@@ -461,8 +497,12 @@ void gf_context_lose(ferry_context *context)
         gf_list_remove(link);
         gf_list_append(&failed, link);
     }
-    while (!gf_list_empty(&failed))
-        gf_op_end(GF_OWNER(failed.next, gf_op, cancellable_link));
+    for (gf_link *link = NULL; (link = gf_list_take(&failed));) {
+        gf_op *op = GF_OWNER(link, gf_op, cancellable_link);
+        gf_list_append(&context->schedule.cancellable, link);
+        if (!op->traits.waits_for_all || op->waits.unmet == 0)
+            gf_op_end_in_turn(op);
+    }
     gf_unlock(&context->lock);
 }
 

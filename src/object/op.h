@@ -88,6 +88,7 @@ typedef struct gf_transfer {
     uintptr_t host_low;     /* bounds of all host spans */
     uintptr_t host_high;
     gf_pin *pin;           /* holds the host memory, or NULL */
+    gf_pin **other_pins;   /* without that, any that ferry_host_free() could take from under it */
     size_t series_bytes;   /* of a pipeline's run that this is part of, or 0 */
     bool after_rest;       /* the context had gone to sleep */
     bool permuted;         /* staged chunks go to a kernel as ranges of a view, and not as runs */
@@ -219,6 +220,13 @@ void gf_op_start(gf_op *op);
 
 /* Ends it, with its failure if it has one, and then whatever fails or is done because of that. */
 void gf_op_end(gf_op *op);
+
+/* The same for one that has failed before its start. If its queue has earlier operations, it ends
+ * when they have. */
+void gf_op_end_in_turn(gf_op *op);
+
+/* Whether it has failed, and waits only for that turn. */
+bool gf_op_has_given_up(const gf_op *op);
 
 /* Ends it as cancelled, if it is waiting and does not stand for work that is on a stream. */
 bool gf_op_cancel(gf_op *op);

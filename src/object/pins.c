@@ -53,6 +53,34 @@ gf_pin *gf_pins_acquire(ferry_context *context, const void *host, size_t size)
     return pin;
 }
 
+ferry_status gf_pins_hold_between(ferry_context *context, uintptr_t low, uintptr_t high,
+                                  gf_pin ***held)
+{
+    GF_ASSERT_LOCKED(&context->lock);
+    const gf_pins *pins = &context->pins;
+    size_t first = position(pins, (const void *)low);
+    size_t end = first;
+    while (low < high && end < pins->count && start_of(pins->items[end]) < high)
+        end++;
+    if (first == end)
+        return FERRY_OK;
+    gf_pin **next = *held = (gf_pin **)calloc(end - first + 1, sizeof(gf_pin *));
+    if (!next)
+        return gf_out_of_memory("an operation");
+    for (size_t i = first; i < end; i++) {
+        if (pins->items[i]->allocated)
+            gf_resource_retain(&(*next++ = pins->items[i])->resource);
+    }
+    return FERRY_OK;
+}
+
+void gf_pins_release_held(gf_pin **held)
+{
+    for (gf_pin **pin = held; pin && *pin; pin++)
+        gf_resource_release(&(*pin)->resource);
+    free((void *)held);
+}
+
 ferry_status gf_explain_pinning(ferry_status status, size_t size)
 {
     if (status == FERRY_OK || status == FERRY_ERROR_DEVICE_LOST ||

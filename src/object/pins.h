@@ -24,6 +24,13 @@ typedef struct gf_pins {
 /* A reference to the pin that holds the whole range, or NULL. */
 gf_pin *gf_pins_acquire(ferry_context *context, const void *host, size_t size);
 
+/* References to all that ferry_host_alloc() has given between two addresses, as a list that ends
+ * with NULL, or NULL for none. The first needs the context's lock, and the second frees the list.
+ */
+ferry_status gf_pins_hold_between(ferry_context *context, uintptr_t low, uintptr_t high,
+                                  gf_pin ***held);
+void gf_pins_release_held(gf_pin **held);
+
 /* The work of ferry_host_alloc(), ferry_host_free(), ferry_pin() and ferry_unpin(). */
 ferry_status gf_pins_allocate(gf_call *call, size_t size, void **memory);
 ferry_status gf_pins_free(ferry_context *context, void *memory);

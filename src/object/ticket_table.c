@@ -252,6 +252,16 @@ bool gf_ticket_table_was_reported(ferry_ticket root)
     return reported;
 }
 
+ferry_ticket gf_ticket_table_unreported_root(ferry_ticket ticket)
+{
+    gf_lock(&lock);
+    const outcome *entry = entry_of(ticket);
+    /* A cancellation's entry covers unrelated ones, and its caller knows of it. */
+    ferry_ticket root = entry && entry->status != FERRY_ERROR_CANCELLED ? entry->root : 0;
+    gf_unlock(&lock);
+    return root && !gf_ticket_table_was_reported(root) ? root : 0;
+}
+
 ferry_status gf_ticket_table_find(ferry_ticket ticket, gf_op **op)
 {
     *op = NULL;

@@ -21,6 +21,9 @@ ferry_status gf_ticket_table_find(ferry_ticket ticket, gf_op **op);
 void gf_ticket_table_mark_reported(ferry_ticket ticket);
 bool gf_ticket_table_was_reported(ferry_ticket root);
 
+/* The root of a ticket's failure, or 0 if that has been reported. */
+ferry_ticket gf_ticket_table_unreported_root(ferry_ticket ticket);
+
 ferry_status gf_ticket_table_describe(ferry_ticket ticket, ferry_ticket_info *info);
 
 bool gf_ticket_table_issued(ferry_ticket ticket);

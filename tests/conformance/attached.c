@@ -196,3 +196,20 @@ TEST(images_keep_the_streams_order_and_leave_it_to_what_follows)
         assert_words(found + side * 4, 0x70707071, size - side * 4);
     }
 }
+
+TEST(an_upload_on_another_stream_sees_a_download_that_its_dependency_was_behind)
+{
+    need_attached_queue();
+    size_t size = 8 * MIB;
+    unsigned char *host = new_host(size);
+    ferry_buffer *source = new_buffer(size);
+    ferry_buffer *result = new_buffer(size);
+    ferry_buffer *other = new_buffer(4);
+    ferry_queue *queue = new_inline_queue(1);
+    app->fill(0, source, 0, size, 0x66);
+    download(host, source, 0, size, NULL);
+    ferry_ticket behind = upload(other, 0, "word", 4, NULL);
+    assert_lands(
+        upload(result, 0, host, size, OPTIONS(.queue = queue, .after = &behind, .after_count = 1)));
+    assert_all(contents_of(result), 0x66, size);
+}

@@ -43,6 +43,27 @@ TEST(a_failure_fails_what_is_submitted_behind_it_until_it_is_reported)
     }
 }
 
+/* Or whoever waits for a queue's last ticket would free memory that earlier transfers still use. */
+TEST(a_transfer_whose_dependency_has_failed_ends_in_its_turn)
+{
+    ferry_ticket failed = failed_ticket();
+    const unsigned char *source = new_random_host(KIB, 1);
+    ferry_buffer *buffer = new_buffer_holding(source, KIB);
+    unsigned char *first = new_host(KIB);
+    unsigned char *last = new_host(KIB);
+    held_ticket();
+    download(first, buffer, 0, KIB, NULL);
+    ferry_ticket doomed =
+        download(last, buffer, 0, KIB, OPTIONS(.after = &failed, .after_count = 1));
+    ferry_ticket behind = download(last, buffer, 0, KIB, NULL);
+    ferry_status early = ferry_poll(doomed);
+    app->release(0);
+    assert_status(early, FERRY_PENDING);
+    assert_status(ferry_wait(behind, FERRY_FOREVER), FERRY_ERROR_DEPENDENCY);
+    assert_same(first, source, KIB);
+    assert_all(last, 0, KIB);
+}
+
 TEST(a_failure_fails_what_is_already_behind_it_but_not_what_is_ahead)
 {
     ferry_buffer *buffer = new_buffer_holding(new_random_host(KIB, 1), KIB);

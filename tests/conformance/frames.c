@@ -154,3 +154,31 @@ TEST(a_full_capture_drops_and_counts)
     assert_true(info.sequence == 6 && info.tag == 6 && row_is(&info, 15, 51));
     ferry_frame_release(frame);
 }
+
+static void *release_soon(void *unused)
+{
+    (void)unused;
+    sleep_ms(50);
+    app->release(0);
+    return NULL;
+}
+
+TEST(a_capture_that_waits_for_ever_outlasts_downloads_that_fill_the_frames)
+{
+    if (has_capability(FERRY_CAPABILITY_OWNS_THREAD))
+        skip_because("only the API's own thread could let the downloads go");
+    reopen((ferry_open_options){.frame_bytes = 7 * MIB / 4});
+    ferry_image *image = new_canvas(512, 512);
+    ferry_capture *capture = NULL;
+    ferry_capture_options options = {.struct_size = sizeof options, .wait_ns = FERRY_FOREVER};
+    assert_ok(ferry_capture_create(context, &options, &capture));
+    ferry_ticket ticket = held_ticket();
+    assert_ok(ferry_image_download(new_host(MIB), MIB, image, NULL, NULL, &ticket));
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, release_soon, NULL), 0);
+    ferry_status status = ferry_capture_submit(capture, image, NULL, NULL, 0);
+    pthread_join(thread, NULL);
+    ferry_capture_release(capture);
+    assert_ok(status);
+    assert_lands(ticket);
+}

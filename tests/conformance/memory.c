@@ -2,6 +2,8 @@
 #include "support/fixture.h"
 #include "support/pages.h"
 
+#include <gpuferry/pieces.h>
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -125,6 +127,40 @@ TEST(pinned_memory_in_use_cannot_be_unpinned_but_can_be_freed)
     assert_lands(ticket);
     assert_all(host, 0x21, MIB);
     assert_ok(ferry_unpin(context, host));
+}
+
+TEST(freed_memory_lasts_for_a_batch_or_an_image_that_reads_it)
+{
+    void *blocks[3] = {0};
+    for (int i = 0; i < 3; i++) {
+        if (ferry_host_alloc(context, MIB, &blocks[i]) == FERRY_ERROR_UNSUPPORTED)
+            skip_because("this API has no pinned memory");
+        memset(blocks[i], 0x21, MIB);
+    }
+    ferry_buffer *buffer = new_buffer(2 * MIB);
+    ferry_image *image = try_new_image(
+        (ferry_image_info){.format = FERRY_FORMAT_RGBA8, .width = 512, .height = 512});
+    ferry_piece pieces[] = {{buffer, 0, blocks[0], MIB}, {buffer, MIB, blocks[1], MIB}};
+    ferry_ticket ticket = held_ticket();
+    assert_ok(ferry_upload_batch(context, pieces, 2, NULL, &ticket));
+    if (image)
+        assert_ok(ferry_image_upload(image, NULL, blocks[2], MIB, NULL, &ticket));
+    for (int i = 0; i < 3; i++)
+        assert_ok(ferry_host_free(context, blocks[i]));
+    sleep_ms(20);                                                    /* for the thread that frees */
+    for (int i = 0; i < 3 && strcmp(device.api, "cuda") == 0; i++) { /* which hands it out again */
+        assert_ok(ferry_host_alloc(context, MIB, &blocks[i]));
+        memset(blocks[i], 0, MIB);
+    }
+    app->release(0);
+    assert_lands(ticket);
+    assert_all(contents_of(buffer), 0x21, 2 * MIB);
+    if (image) {
+        unsigned char *pixels = new_host(MIB);
+        assert_ok(ferry_image_download(pixels, MIB, image, NULL, NULL, &ticket));
+        assert_lands(ticket);
+        assert_all(pixels, 0x21, MIB);
+    }
 }
 
 TEST(a_buffer_and_queue_can_be_released_with_transfers_in_flight)

@@ -292,6 +292,27 @@ TEST(a_failing_kernel_stops_its_run_and_the_pipeline_works_again)
     ferry_pipeline_release(pipeline);
 }
 
+TEST(a_run_that_reports_a_failed_dependency_clears_its_queue)
+{
+    stage state = {.fail_at = SIZE_MAX};
+    ferry_pipeline *pipeline = new_pipeline(&state, 12, 12, 1000, 2);
+    const unsigned char *input = new_random_host(12000, 1);
+    unsigned char *output = new_host(12000);
+    ferry_ticket held = held_ticket();
+    ferry_ticket failed = join(OPTIONS(.after = &held, .after_count = 1));
+    assert_ok(ferry_cancel(failed));
+    app->release(0);
+    assert_lands(held);
+    ferry_ticket ticket = 0;
+    assert_ok(ferry_pipeline_run(pipeline, output, input, 1000,
+                                 OPTIONS(.after = &failed, .after_count = 1), &ticket));
+    assert_fails(ferry_wait(ticket, FERRY_FOREVER), FERRY_ERROR_DEPENDENCY, "ferry_cancel");
+    assert_ok(ferry_pipeline_run(pipeline, output, input, 1000, NULL, &ticket));
+    assert_lands(ticket);
+    assert_incremented(output, input, 3000, 1);
+    ferry_pipeline_release(pipeline);
+}
+
 static void release_pipeline(ferry_ticket ticket, ferry_status status, void *pipeline)
 {
     (void)ticket, (void)status;

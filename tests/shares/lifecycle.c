@@ -140,6 +140,22 @@ TEST(a_hand_over_comes_after_a_download_to_the_shared_memory)
     assert_ok(ferry_share_destroy(share));
 }
 
+TEST(a_hand_over_does_not_wait_for_a_download_that_its_stream_orders)
+{
+    if (!has_capability(FERRY_CAPABILITY_STAGES_INLINE))
+        skip_because("here a download can end after its stream has gone on");
+    ferry_share *share = NULL;
+    assert_ok(ferry_share_allocate(context, WINDOW, NULL, &share));
+    ferry_buffer *source = new_buffer(WINDOW);
+    ferry_ticket ticket = 0;
+    app->hold(0);
+    download(about(share).memory, source, 0, WINDOW, NULL);
+    assert_ok(ferry_share_to_device(share, 0, WINDOW, NULL, &ticket));
+    app->release(0);
+    assert_lands(ticket);
+    assert_ok(ferry_share_destroy(share));
+}
+
 TEST(shares_can_be_destroyed_after_their_context)
 {
     unsigned char *pages = map_kind(FERRY_MEMORY_HEAP, WINDOW);
