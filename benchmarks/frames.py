@@ -4,7 +4,7 @@ Usage: frames.py [FRAMES]     (in each of 5 rounds; default: 100)
 
 Every method draws a frame and gets RGB bytes and float depth from RGBA8 and 24-bit depth. The
 target is for `read`, which like glReadPixels has each frame before it draws the next. Wrong pixels
-end the run, and falling short of the target fails it.
+end the run.
 """
 
 import statistics

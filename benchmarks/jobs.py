@@ -2,7 +2,7 @@
 
 Usage: jobs.py [shapes] [checkpoint] [training] [prefetch] [blocks] [files]     (default: all)
 
-Each line has a target. Wrong bytes end the run, and any line that falls short fails it. `files`
+Each line has a target, and the last lists those that fell short. Wrong bytes end the run. `files`
 reads its cold file in TMPDIR, which should be on a disk.
 """
 

@@ -2,7 +2,7 @@
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.SABIModule)
 python_add_library(_native MODULE USE_SABI 3.11 WITH_SOABI
                    native/module.c native/submit.c native/dlpack.c native/pages.c
-                   native/images.c native/rings.c native/shares.c)
+                   native/images.c native/rings.c native/shares.c native/finalizers.c)
 target_link_libraries(_native PRIVATE gpuferry)
 set_target_properties(_native PROPERTIES INSTALL_RPATH $ORIGIN/lib C_VISIBILITY_PRESET hidden)
 set_target_properties(gpuferry_cli PROPERTIES INSTALL_RPATH $ORIGIN)

@@ -1,6 +1,6 @@
 """Copies between ordinary host memory and a GPU at link speed, without blocking."""
 
-from . import opengl
+from . import checkpoint, opengl
 from ._api import copy, copy_async, to_device, to_device_async, to_host, to_host_async
 from ._array import DeviceArray
 from ._blocks import copy_blocks, copy_blocks_async
@@ -25,6 +25,7 @@ __all__ = [
     "Share",
     "Slot",
     "__version__",
+    "checkpoint",
     "copy",
     "copy_async",
     "copy_blocks",

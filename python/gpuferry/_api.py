@@ -1,13 +1,13 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from . import _copies, _devices, _moves, _small
+from . import _copies, _devices, _moves, _small, _torch
 from ._batch import Batch, Order
 from ._future import Future
 from ._kinds import Kind, kind_of
 from ._sources import has_buffer, is_on_host, view_of
 from ._torch import is_strided, is_tensor, uncompiled
-from ._tree import Sharing, Tree
+from ._tree import Tree
 
 T = TypeVar("T")
 
@@ -39,28 +39,22 @@ def to_host(x: Any) -> Any:
     result = _small.to_host(x)
     if result is not None:
         return result
-    tree = Tree(x, lambda array: not is_on_host(array), Sharing.ANYTHING)
+    tree = Tree(x, lambda array: not is_on_host(array), is_snapshot=False)
     return _start(tree, None, Order.AWAITED, to_host).result()
 
 
 @uncompiled
 def to_host_async(x: Any, *, device_fence: bool = False) -> Future[Any]:
-    """Starts `to_host`. The result is the state at the call, and so has copies of host arrays too.
+    """Starts `to_host`. The result is the state at the call, with copies of all that can change.
 
     The current stream waits for what the device has no room to copy first. With `device_fence` it
     goes on instead, and nothing may change `x` until the future ends or fences.
     """
     order = Order.READ_BY_FENCE if device_fence else Order.READ_INLINE
-    return _start(Tree(x, lambda array: True, Sharing.LEAVES), None, order, to_host)
+    return _start(Tree(x, lambda array: True, is_snapshot=True), None, order, to_host)
 
 
-@uncompiled
-def snapshot(x: Any) -> Future[Any]:
-    """Like `to_host_async`, but the result shares nothing with `x`."""
-    return _start(Tree(x, lambda array: True, Sharing.NOTHING), None, Order.READ_INLINE, to_host)
-
-
-def start_to_device(x: Any, device: object, order: Order) -> Future[Any]:
+def _start_to_device(x: Any, device: object, order: Order) -> Future[Any]:
     target = None if device is None else _devices.named(device)
 
     def moves(array: Any) -> bool:
@@ -69,36 +63,42 @@ def start_to_device(x: Any, device: object, order: Order) -> Future[Any]:
         if target is None:
             return False
         if is_tensor(array) and not is_strided(array):
-            return str(array.device) != target.name
+            return (_torch.api(), _torch.place(array)) != (target.api, target.ordinal)
         return view_of(array).device is not target
 
     if kind_of(x) in (Kind.ATOM, Kind.OBJECT) and not isinstance(x, type) and has_buffer(x):
         x = view_of(x).owner
-    tree = Tree(x, moves, Sharing.ANYTHING)
+    tree = Tree(x, moves, is_snapshot=False)
     place = (target or _devices.named(None)) if tree.arrays else None
     return _start(tree, place, order, lambda tensor: to_device(tensor, device))
 
 
 @uncompiled
 def to_device(x: Any, device: object = None) -> Any:
-    """Copies the arrays in `x` to a device: "cuda:1", "opencl", a torch.device or a PyOpenCL queue.
+    """Copies the arrays in `x` to a device: a name such as "cuda:1", a torch.device or a queue.
 
-    The default is GPUFERRY_DEVICE, or else the current CUDA device, or else OpenCL's best. On CUDA
-    tensors give tensors. Everything else gives a `DeviceArray`.
+    The default is GPUFERRY_DEVICE, or else the current GPU, or else OpenCL's best device. Tensors
+    give tensors where PyTorch works on that device. Everything else gives a `DeviceArray`.
     """
     result = _small.to_device(x, device)
-    return start_to_device(x, device, Order.AWAITED).result() if result is None else result
+    return _start_to_device(x, device, Order.AWAITED).result() if result is None else result
 
 
 @uncompiled
-def to_device_async(x: Any, device: object = None) -> Future[Any]:
-    """Starts `to_device` on the current stream. The CPU must not change `x` before it has ended."""
-    return start_to_device(x, device, Order.INLINE)
+def to_device_async(x: Any, device: object = None, *, device_fence: bool = False) -> Future[Any]:
+    """Starts `to_device` on the current stream. The CPU must not change `x` before it has ended.
+
+    With `device_fence` the stream goes on beside it.
+    """
+    return _start_to_device(x, device, Order.BESIDE if device_fence else Order.INLINE)
 
 
 @uncompiled
 def copy(dst: T, src: Any) -> T:
-    """Copies `src` into `dst`, and returns that. Their structure, shapes and dtypes must match."""
+    """Copies `src` into `dst`, and returns that. Their structure, shapes and dtypes must match.
+
+    A module, an optimizer or the like stands for its state_dict(), and as `dst` then loads that.
+    """
     if not _small.copy(dst, src):
         _copies.plan(dst, src).run()
     return dst

@@ -1,5 +1,6 @@
 """Checks of arguments that C would truncate, or take for a default."""
 
+import math
 import operator
 from collections.abc import Mapping
 from typing import Any, SupportsIndex
@@ -14,6 +15,13 @@ def unsigned(name: str, value: SupportsIndex, least: int = 0, bits: int = 32) ->
 
 def positive_or_default(name: str, value: SupportsIndex | None, bits: int = 32) -> int:
     return 0 if value is None else unsigned(name, value, 1, bits)
+
+
+def seconds(name: str, value: float | None) -> float:
+    """None is for ever."""
+    if value is not None and math.isnan(value):
+        raise ValueError(f"{name} is {value}, and must be a number of seconds or None")
+    return math.inf if value is None else value
 
 
 def width_and_height(size: tuple[int, int]) -> tuple[int, int]:

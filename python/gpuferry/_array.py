@@ -3,10 +3,9 @@ from typing import Any
 
 import numpy as np
 
-from . import _cuda, _native, _pending
+from . import _native, _pending
 from ._view import View
 
-_DLPACK_CUDA = 2
 _DLPACK_OPENCL = 4
 _DLPACK_NO_STREAM = -1
 _JAX_ALIGNMENT = 256
@@ -15,8 +14,8 @@ _JAX_ALIGNMENT = 256
 class DeviceArray:
     """An array in gpuferry's device memory, which other libraries take without a copy.
 
-    On CUDA, pass it to `torch.from_dlpack`, `cupy.asarray` or `jax.numpy.from_dlpack`. On OpenCL,
-    call `to_pyopencl`. gpuferry's copies of it go on CUDA's default stream, or on that queue.
+    On CUDA and HIP, pass it to `from_dlpack` of PyTorch, CuPy or JAX. On OpenCL, call
+    `to_pyopencl`. gpuferry's copies of it go on the default stream, or on that array's queue.
     """
 
     def __init__(self, view: View) -> None:
@@ -54,8 +53,12 @@ class DeviceArray:
 
     @property
     def __cuda_array_interface__(self) -> dict[str, object]:
-        if not self._device.is_cuda:
+        driver = self._device.driver
+        if not driver:
             raise AttributeError(f"an array on {self.device} has no __cuda_array_interface__")
+        stream = driver.default_stream if _pending.using(self._device) else None
+        if stream == 0:  # which this protocol forbids, and HIP has no other name for it
+            _pending.settle(self._device)
         # The usual code for an ml_dtypes type is that of raw bytes, which CuPy takes at its word.
         by_name = self.dtype.isbuiltin == 2 and "cupy" in sys.modules
         return {
@@ -65,11 +68,12 @@ class DeviceArray:
             "strides": self.strides,
             "typestr": self.dtype.name if by_name else self.dtype.str,
             "descr": self.dtype.descr,
-            "stream": _cuda.LEGACY_STREAM if _pending.using(self._device) else None,
+            "stream": stream or None,
         }
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return _DLPACK_CUDA if self._device.is_cuda else _DLPACK_OPENCL, self._device.ordinal
+        driver = self._device.driver
+        return driver.dlpack_devices[0] if driver else _DLPACK_OPENCL, self._device.ordinal
 
     def __dlpack__(
         self,
@@ -85,7 +89,7 @@ class DeviceArray:
             )
         view = self._view
         caller = sys._getframe(1).f_globals.get("__name__", "")
-        if caller.startswith("torch.") and not self._device.is_cuda:  # it would free this twice
+        if caller.startswith("torch.") and not self._device.driver:  # it would free this twice
             raise BufferError(f"PyTorch cannot take an array on {self.device}; use to_host()")
         # JAX refuses these, and says nothing by which to know it. It never writes, so a copy does.
         for_jax = caller.startswith("jax.")
@@ -95,10 +99,10 @@ class DeviceArray:
             view = duplicate(view)
         elif view.nbytes and any(stride % view.dtype.itemsize for stride in view.strides):
             raise BufferError("DLPack has no strides that are not whole elements; pass copy=True")
-        if not self._device.is_cuda:
+        if not self._device.driver:
             _pending.settle(self._device)
         elif stream != _DLPACK_NO_STREAM and _pending.using(self._device):
-            _cuda.order(self._device.handle, view.stream, stream or _cuda.LEGACY_STREAM)
+            self._device.order(view.stream, stream or 0)
         data, offset = (view.memory, view.address) if view.memory else (view.address, 0)
         sizes = view.shape + tuple(stride // view.dtype.itemsize for stride in view.strides)
         versioned = max_version is not None and max_version[0] >= 1
@@ -109,7 +113,7 @@ class DeviceArray:
 
     def to_pyopencl(self) -> Any:
         """A `pyopencl.array.Array` over the same memory, with a queue in its context."""
-        if self._device.is_cuda:
+        if self._device.driver:
             raise _native.DeviceError(f"PyOpenCL cannot take an array on {self.device}")
         import pyopencl
         import pyopencl.array

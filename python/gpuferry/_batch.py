@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from . import _cuda, _pending, _snapshots, _torch
+from . import _pending, _snapshots, _torch
 from ._devices import Device, Purpose
+from ._drivers import HIP
 from ._pending import Pending
-from ._sources import array_of, current_stream, is_cupy, is_jax, is_pyopencl
+from ._sources import array_of, current_stream, is_cupy, is_jax, is_pyopencl, view_of
 from ._transfers import Transfers, strided
 from ._view import View, host_scratch
 
@@ -29,6 +30,9 @@ class Order(enum.Enum):
     READ_BY_FENCE = enum.auto()  # for what is large and finds no room, not until `hold_streams`
 
 
+_FEW_RUNS = 256
+_LONG_RUN = 1 << 20
+
 _READS = (Order.READ_INLINE, Order.READ_BY_FENCE)
 
 # Downloads, and the ticket of those among them that their stream is not yet waiting for.
@@ -43,12 +47,11 @@ def _copy_on_host(dst: View, src: View) -> None:
         np.copyto(dst.as_numpy(), src.as_numpy())
 
 
-def _copy_range_on_cuda(dst: View, src: View) -> None:
+def _copy_range_by_driver(dst: View, src: View) -> None:
     assert dst.device is not None
-    context = dst.device.handle
-    _cuda.order(context, src.stream, dst.stream)
-    _cuda.copy(context, dst.stream, [(dst.address, src.address, dst.nbytes)])
-    _cuda.order(context, dst.stream, src.stream)
+    dst.device.order(src.stream, dst.stream)
+    dst.device.copy(dst.stream, [(dst.address, src.address, dst.nbytes)])
+    dst.device.order(dst.stream, src.stream)
 
 
 def _copy_range_on_opencl(dst: View, src: View) -> None:
@@ -70,13 +73,37 @@ def _copier_on_device(dst: View, src: View) -> Callable[[], object] | None:
     if dst.device is not src.device or dst.hides_stream or src.hides_stream:
         return None
     if dst.is_dense() and dst.lies_like(src):
-        if dst.device.is_cuda:
-            return functools.partial(_copy_range_on_cuda, dst, src)
+        if dst.device.driver:
+            return functools.partial(_copy_range_by_driver, dst, src)
         if dst.stream and dst.stream == src.stream:
             return functools.partial(_copy_range_on_opencl, dst, src)
     if is_cupy(dst.owner) and is_cupy(src.owner) and dst.dtype.numpy is not None:
         return functools.partial(sys.modules["cupy"].copyto, dst.owner, src.owner)
     return None
+
+
+def _packed_twin(view: View) -> View | None:
+    """An array without gaps from the view's own library, if the transfer should go through one.
+
+    On HIP gpuferry has no kernel to gather with, so each of the view's runs would be a copy.
+    """
+    assert view.device is not None
+    if view.device.driver is not HIP or view.hides_stream:
+        return None
+    if not view.run_bytes() < min(view.nbytes // _FEW_RUNS, _LONG_RUN):
+        return None
+    if view.tensor is not None:
+        return view_of(_torch.allocator_like(view.device.ordinal)(view.tensor))
+    if is_cupy(view.owner) and view.dtype.numpy is not None:
+        with view.owner.device:
+            return view_of(sys.modules["cupy"].empty_like(view.owner))
+    return None
+
+
+def _copy_now(dst: View, src: View) -> None:
+    batch = Batch()
+    batch.add(dst, src)
+    batch.run()
 
 
 def _purpose(group: Transfers, order: Order) -> Purpose:
@@ -91,7 +118,7 @@ def _purpose(group: Transfers, order: Order) -> Purpose:
 def _hold_streams(fences: list[_Fence]) -> None:
     for downloads, ticket in fences:
         stream = current_stream(downloads.sample)
-        _cuda.order(downloads.device.handle, downloads.stream, stream)
+        downloads.device.order(downloads.stream, stream)
         if ticket is not None:
             downloads.device.hold(stream, ticket)
 
@@ -102,6 +129,7 @@ class Batch:
     def __init__(self) -> None:
         self.kept: list[object] = []
         self.first_steps: list[Callable[[], object]] = []  # what the frameworks copy themselves
+        self.last_steps: list[Callable[[], object]] = []  # which read the destinations, in the call
         self.hold_streams: Callable[[], object] | None = None
         self._groups: dict[tuple[Device, int, bool, bool], Transfers] = {}
         self._opencl_arrays: list[tuple[Any, Any]] = []
@@ -130,6 +158,13 @@ class Batch:
             self._add_between_devices(dst, src, alone)
         elif dst.device or src.device:
             device, host = (dst, src) if dst.device else (src, dst)
+            if not alone and (twin := _packed_twin(device)):
+                self.add(twin, src)
+                if device is src:
+                    self.add(dst, twin)
+                else:
+                    self.last_steps.append(functools.partial(_copy_now, dst, twin))
+                return
             group = self.transfers(device, device is dst)
             if not alone and dst.is_dense() and dst.lies_like(src):
                 group.pieces.append((device.memory, device.address, host.address, size))
@@ -147,13 +182,11 @@ class Batch:
             self.transfers(src, False)
             return
         between = host_scratch(src)
-        first_leg = Batch()
-        first_leg.add(between, src)
-        self.first_steps.append(first_leg.run)
+        self.first_steps.append(functools.partial(_copy_now, between, src))
         self.add(dst, between, alone)
 
     def _submit_reads(self, group: Transfers, pending: Pending, by_fence: bool) -> _Fence:
-        """On CUDA. The snapshots come last, so that what holds the stream has the link first."""
+        """On CUDA or HIP. Snapshots come last, so what holds the stream has the link first."""
         taken = _snapshots.take(group)
         if taken:
             self.kept.append(taken[0])
@@ -170,7 +203,7 @@ class Batch:
     def _submit_all(self, pending: Pending, order: Order) -> None:
         fences = []
         for group in self._groups.values():
-            if order in _READS and group.device.is_cuda and not group.sample.hides_stream:
+            if order in _READS and group.device.driver and not group.sample.hides_stream:
                 fences.append(self._submit_reads(group, pending, order is Order.READ_BY_FENCE))
             else:
                 group.submit(_purpose(group, order), pending.tickets)
@@ -199,6 +232,10 @@ class Batch:
                 pending.begin()
             if self._must_end_in_call and order in (Order.INLINE, Order.READ_INLINE):
                 pending.wait()
+            for step in self.last_steps:
+                pending.wait()
+                pending.check()
+                step()
         except BaseException:
             pending.drop()
             raise

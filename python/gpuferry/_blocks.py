@@ -98,6 +98,7 @@ def _plan(dst: Any, src: Any, dst_indices: Any, src_indices: Any) -> Batch:
         raise ValueError(f"dst_indices has {twice[0]} more than once")
     pairs = Pairs(dst, src)
     batch = Batch()
+    batch.last_steps = pairs.loads
     for target, source, path in zip(pairs.dsts, pairs.srcs, pairs.paths, strict=True):
         _add(batch, view_of(target, for_writing=True), view_of(source), to, of, path)
     batch.first_steps.append(lambda: _torch.mark_changed(filter(_torch.is_tensor, pairs.dsts)))

@@ -85,4 +85,5 @@ def plan(dst: Any, src: Any) -> Batch:
     written = [pairs.dsts[index] for index in plain]
     written += [view.tensor for view, _ in views.values() if view.tensor is not None]
     batch.first_steps += [lambda: _torch.mark_changed(written), *pairs.assignments]
+    batch.last_steps += pairs.loads
     return batch

@@ -1,11 +1,12 @@
 import asyncio
-import math
 import os
 import threading
 from collections.abc import Callable, Generator
 from typing import Any, Generic, TypeVar
 
 from . import _native
+from ._arguments import seconds
+from ._finalizers import finalizer
 from ._pending import Pending
 from ._torch import uncompiled
 
@@ -48,6 +49,7 @@ class Future(Generic[T]):
         self._hold_streams = hold_streams
         self._lock = threading.Lock()
 
+    @finalizer
     def __del__(self) -> None:
         self._pending.drop()
 
@@ -59,7 +61,7 @@ class Future(Generic[T]):
     @uncompiled
     def result(self, timeout: float | None = None) -> T:
         """Waits up to `timeout` seconds, and raises TimeoutError or the transfer's failure."""
-        if not self._pending.wait(math.inf if timeout is None else timeout):
+        if not self._pending.wait(seconds("timeout", timeout)):
             raise TimeoutError(f"the transfer has not ended after {timeout} s")
         self._hold_streams = None
         self._pending.check()
@@ -73,8 +75,8 @@ class Future(Generic[T]):
     def fence(self) -> None:
         """After this, the thread and its current stream may touch either side.
 
-        After `to_host_async(x, device_fence=True)` on CUDA, only the stream waits. Otherwise this
-        thread does.
+        After `to_host_async(x, device_fence=True)` on CUDA or HIP, only the stream waits.
+        Otherwise this thread does.
         """
         hold_streams = self._hold_streams
         if hold_streams and not self.done():

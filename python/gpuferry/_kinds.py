@@ -6,9 +6,10 @@ import contextlib
 import dataclasses
 import enum
 import functools
+import gc
 import sys
 import types
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,7 @@ _ATOMS = (
     *(type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType, types.MethodType),
     *(np.generic, np.dtype),
 )
+_ARRAYS = (Kind.ARRAY, Kind.WRAPPER, Kind.SHARDED)
 
 
 def _derives(cls: type, module: str, name: str) -> bool:
@@ -42,6 +44,8 @@ def _derives(cls: type, module: str, name: str) -> bool:
 
 @functools.lru_cache(1024)
 def kind_of_type(cls: type) -> Kind:
+    if issubclass(cls, np.void):  # the one scalar that can change, with the array that it is of
+        return Kind.OBJECT
     if issubclass(cls, _ATOMS):
         return Kind.ATOM
     if _derives(cls, "torch.distributed._shard.sharded_tensor.api", "ShardedTensorBase"):
@@ -69,7 +73,7 @@ def kind_of_type(cls: type) -> Kind:
 def kind_of(value: Any) -> Kind:
     """Inside containers, strings of bytes and NumPy's scalars are not arrays."""
     kind = kind_of_type(type(value))  # type: ignore[arg-type]
-    if (kind is Kind.OBJECT or kind is Kind.RECORD) and not isinstance(value, bytearray):
+    if (kind is Kind.OBJECT or kind is Kind.RECORD) and not isinstance(value, bytearray | np.void):
         own = getattr(value, "__dict__", ())
         if "__cuda_array_interface__" in own or has_buffer(value):
             return Kind.ARRAY
@@ -109,22 +113,36 @@ def tensors_of(value: Any, kind: Kind) -> dict[str, Any]:
     return {name: part for name, part in parts.items() if is_tensor(part)}
 
 
-def arrays_in(value: Any) -> Iterator[Any]:
-    """All that its attributes and containers lead to."""
-    seen = {id(value)}
+def _children(item: Any) -> Iterable[Any]:
+    inside: Iterable[Any] = ()
+    if isinstance(item, dict | types.MappingProxyType):
+        inside = item.values()
+    elif isinstance(item, list | tuple | set | frozenset | collections.deque):
+        inside = item
+    elif issubclass(type(item), Iterator | MappingView | functools.partial):
+        inside = gc.get_referents(item)  # which does not advance it
+    return *inside, *attributes(item).values()
+
+
+def parts_of(value: Any, is_done: Callable[[Any], bool] = lambda part: False) -> Iterator[Any]:
+    """It, and all that its attributes and containers lead to, short of what is done."""
+    seen = {id(value): value}
     left = [value]
     while left:
         item = left.pop()
         kind = kind_of_type(type(item))  # type: ignore[arg-type]
-        if kind in (Kind.ARRAY, Kind.WRAPPER, Kind.SHARDED):
-            yield item
-        elif kind is not Kind.ATOM:
-            inside: Iterable[Any] = ()
-            if isinstance(item, dict | types.MappingProxyType):
-                inside = item.values()
-            elif isinstance(item, list | tuple | set | frozenset | collections.deque):
-                inside = item
-            for child in (*inside, *attributes(item).values()):
-                if id(child) not in seen:
-                    seen.add(id(child))
-                    left.append(child)
+        if is_done(item):
+            continue
+        yield item
+        for child in () if kind is Kind.ATOM or kind in _ARRAYS else _children(item):
+            if id(child) not in seen:
+                seen[id(child)] = child
+                left.append(child)
+
+
+def arrays_in(value: Any) -> Iterator[Any]:
+    return (part for part in parts_of(value) if kind_of_type(type(part)) in _ARRAYS)  # type: ignore[arg-type]
+
+
+def holds_arrays(value: Any) -> bool:
+    return any(True for _ in arrays_in(value))

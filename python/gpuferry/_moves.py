@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _aliases, _cuda, _native, _pending, _results, _torch
+from . import _aliases, _native, _pending, _results, _torch
 from ._array import DeviceArray
 from ._batch import Batch
 from ._devices import Device
@@ -32,8 +32,10 @@ def _padded(size: int) -> int:
 
 def device_bytes(device: Device, size: int) -> View:
     buffer, handle = _native.create_buffer(device.context, size)
-    if device.is_cuda:
-        return View(buffer, handle, (size,), (1,), BYTE, False, device, _cuda.LEGACY_STREAM)
+    if device.driver:
+        return View(
+            buffer, handle, (size,), (1,), BYTE, False, device, device.driver.default_stream
+        )
     return View(buffer, 0, (size,), (1,), BYTE, False, device, 0, handle)
 
 
@@ -44,7 +46,7 @@ class _Allocator:
         self._device = device
         self._views = views
         self._slab: View | None = None
-        self._has_tensors = device is None or (device.is_cuda and _torch.has_cuda())
+        self._has_tensors = device is None or device.has_tensors()
 
     @functools.cached_property
     def _slab_size(self) -> int:
@@ -60,7 +62,7 @@ class _Allocator:
             tensor, stream = _torch.empty(size, device.ordinal), _torch.stream(device.ordinal)
             return View(tensor, tensor.data_ptr(), (size,), (1,), BYTE, False, device, stream)
         # PyOpenCL's kernels refuse an array with an offset.
-        if size > _LARGEST_IN_SLAB or not device.is_cuda:
+        if size > _LARGEST_IN_SLAB or not device.driver:
             return device_bytes(device, size)
         size = _padded(size)
         if self._slab is None or self._slab.shape[0] < size:
@@ -176,7 +178,7 @@ def _by_framework(array: Any, device: Device | None) -> Any:
             return None
         if device is None:
             return array.detach().clone() if _torch.place(array) == HOST else _torch.fetch(array)
-        return _torch.send(array, device.ordinal) if device.is_cuda and _torch.has_cuda() else None
+        return _torch.send(array, device.ordinal) if device.has_tensors() else None
     if device is None and isinstance(array, np.ndarray | arrays_module.array):
         if type(array) is np.ndarray and not array.dtype.hasobject:
             return None
@@ -189,7 +191,7 @@ def move(batch: Batch, arrays: list[Any], device: Device | None, awaited: bool) 
     """Gives a new array on `device` or the host for each, which the batch fills."""
     results: list[Any] = [None] * len(arrays)
     layouts: list[Any] = [None] * len(arrays)
-    if device is None or (device.is_cuda and _torch.has_cuda()):
+    if device is None or device.has_tensors():
         layouts = _torch.plain_layouts(arrays)
     views: dict[int, View] = {}
     for index in [index for index, layout in enumerate(layouts) if layout is None]:

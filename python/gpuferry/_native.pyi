@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import TypeAlias
 
 version: str
@@ -5,7 +6,7 @@ version: str
 class Error(RuntimeError): ...
 class DeviceError(Error, ValueError): ...
 
-# Both give the gpuferry context, the device's id, and the API's own context.
+# Both give the gpuferry context, the device's id, and the API's own context or HIP's ordinal.
 def open(device: str, /) -> tuple[int, str, int]: ...
 def attach_opencl(command_queue: int, /) -> tuple[int, str, int]: ...
 def close(context: int, /) -> None: ...
@@ -15,10 +16,10 @@ def pinned_bytes(context: int, /) -> int: ...
 def create_queue(context: int, stream: int, inline: bool, /) -> object: ...
 def create_buffer(context: int, size: int, /) -> tuple[object, int]: ...
 
-# The context, the queue or None for its own, whether to upload, a CUDA event to ask for or 0, and
+# The context, the queue or None for its own, whether to upload, an event to ask for or 0, and
 # the list that gets each ticket.
 Lane: TypeAlias = tuple[int, object, bool, int, list[int]]
-# A cl_mem or 0, the offset in it or the CUDA address, and the host address. A piece adds its size.
+# A cl_mem or 0, the offset in it or the GPU address, and the host address. A piece adds its size.
 Place: TypeAlias = tuple[int, int, int]
 Piece: TypeAlias = tuple[int, int, int, int]
 
@@ -67,6 +68,9 @@ def dlpack_export(
 def advise_huge_pages(address: int, size: int, /) -> None: ...
 def is_resident(address: int, /) -> bool: ...
 def parse_size(text: str, /) -> int: ...
+
+# Calls the function. If Ctrl-C or sys.exit() interrupts it, calls it again and raises that later.
+def finalize(function: Callable[..., object], /, *arguments: object) -> object: ...
 
 # ---- Images. Images, captures and frames are capsules that release them. ----
 
@@ -139,7 +143,7 @@ def finish_producer(producer: object, /) -> None: ...
 
 # ---- Shares ----
 
-# Allocates if `host` is 0. Gives the share, its host address, its CUDA address or cl_mem, the
+# Allocates if `host` is 0. Gives the share, its host address, its device address or cl_mem, the
 # verdict and the reason.
 def create_share(
     context: int, host: int, size: int, policy: int, read_only: bool, /

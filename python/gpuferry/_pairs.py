@@ -1,18 +1,22 @@
 """What is at the same places in two values."""
 
+import contextlib
 import dataclasses
 import functools
 import operator
+import pickle
 from collections.abc import Callable, Iterable, MutableMapping, MutableSequence
 from typing import Any
 
-from ._kinds import Kind, arrays_in, attributes, kind_of, tensors_of
+from . import _leaves, _states
+from ._kinds import Kind, attributes, holds_arrays, kind_of, tensors_of
 
 # The path of its container, and its key there. It becomes text only for an error.
 Path = tuple[Any, Any] | None
 
 _ARRAY = Kind.ARRAY
 _LEAVES = (Kind.ATOM, Kind.OBJECT)
+_STATEFUL = (Kind.OBJECT, Kind.MODULE)
 
 
 def where(path: Path) -> str:
@@ -23,15 +27,18 @@ def where(path: Path) -> str:
     return f" at {text}" if text else ""
 
 
-def _holds_arrays(value: Any) -> bool:
-    return any(True for _ in arrays_in(value))
-
-
 def _same(dst: Any, src: Any) -> bool:
     if dst is src or type(dst) is not type(src):
         return dst is src
     equal = dst == src or (isinstance(dst, float) and dst != dst and src != src)
     return bool(equal)
+
+
+def _is_copy_of(dst: Any, src: Any) -> bool:
+    """For a class whose instances are equal only to themselves."""
+    with contextlib.suppress(Exception):
+        return pickle.dumps(dst) == pickle.dumps(src)
+    return False
 
 
 def _setter(container: Any, kind: Kind) -> Callable[[Any, Any], object] | None:
@@ -49,12 +56,33 @@ class Pairs:
         self.srcs: list[Any] = []
         self.paths: list[Path] = []
         self.assignments: list[Callable[[], object]] = []
+        self.loads: list[Callable[[], object]] = []  # for after the arrays have been copied
         self._seen: dict[tuple[int, int], object] = {}
+        self._copied: dict[int, Any] = {}
+        self._loaded: set[int] = set()
+        dst, src = self._states(dst, src)
         kind = kind_of(dst)
         if kind is kind_of(src) and kind is not _ARRAY and kind not in _LEAVES:
             self._visit(dst, src, kind, None)
         else:
             self.dsts, self.srcs, self.paths = [dst], [src], [None]
+
+    def _states(self, dst: Any, src: Any) -> tuple[Any, Any]:
+        """An object with a state dict stands for that, opposite a mapping or another such."""
+        kinds = kind_of(dst), kind_of(src)
+        if kinds == (Kind.MODULE, Kind.MODULE) or dst is src:
+            return dst, src
+        stateful = [
+            kind in _STATEFUL and _states.has_state(side)
+            for side, kind in zip((dst, src), kinds, strict=True)
+        ]
+        if not all(has or kind is Kind.MAPPING for has, kind in zip(stateful, kinds, strict=True)):
+            return dst, src
+        if stateful[0]:
+            dst, load = dst.state_dict(), dst.load_state_dict
+            self._loaded.add(id(dst))
+            self.loads.append(functools.partial(load, dst))
+        return dst, src.state_dict() if stateful[1] else src
 
     def _entries(self, dst: Any, src: Any, kind: Kind, path: Path) -> Iterable[tuple[Any, ...]]:
         if kind is Kind.SEQUENCE:
@@ -80,8 +108,12 @@ class Pairs:
         if (id(dst), id(src)) in self._seen:
             return
         self._seen[id(dst), id(src)] = dst, src
+        assigned = len(self.assignments)
         for key, to, item in self._entries(dst, src, kind, path):
             inner, other = kind_of(to), kind_of(item)
+            if inner in _STATEFUL or other in _STATEFUL:
+                to, item = self._states(to, item)
+                inner, other = kind_of(to), kind_of(item)
             if inner is _ARRAY or other is _ARRAY:
                 self.dsts.append(to)
                 self.srcs.append(item)
@@ -90,22 +122,26 @@ class Pairs:
                 self._visit(to, item, inner, (path, key))
             elif to is not item:
                 self._assign(_setter(dst, kind), to, item, (path, key))
+        changes = len(self.assignments) > assigned and id(dst) not in self._loaded
+        if changes and (step := _states.options_step(dst)):
+            self.assignments.append(step)
 
     @staticmethod
     def _is_filled_in_place(value: Any, kind: Kind) -> bool:
         """Otherwise it is replaced whole, as Adam's betas are."""
         if kind not in (Kind.MAPPING, Kind.SEQUENCE, Kind.RECORD):
             return True
-        return _setter(value, kind) is not None or _holds_arrays(value)
+        return _setter(value, kind) is not None or holds_arrays(value)
 
     def _assign(
         self, setter: Callable[[Any, Any], object] | None, to: Any, item: Any, path: tuple[Any, Any]
     ) -> None:
-        if _holds_arrays(to) or _holds_arrays(item):
+        if holds_arrays(to) or holds_arrays(item):
             names = f"a {type(item).__name__} into a {type(to).__name__}"
             raise TypeError(f"gpuferry cannot copy the arrays of {names}{where(path)}")
-        if _same(to, item):
+        if _same(to, item) or (setter is None and _is_copy_of(to, item)):
             return
         if setter is None:
             raise ValueError(f"dst has {to!r} and src {item!r}{where(path)}, which cannot be set")
-        self.assignments.append(functools.partial(setter, path[1], item))
+        new = _leaves.copied(item, self._copied)  # or a later change to one side would be to both
+        self.assignments.append(functools.partial(setter, path[1], new))

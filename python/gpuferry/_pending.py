@@ -1,6 +1,7 @@
 """Transfers in flight, and keeping their memory alive until they end."""
 
 import atexit
+import contextlib
 import math
 import os
 import queue
@@ -13,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from ._arguments import seconds
 from ._devices import Device
 
 _SLICE = 0.05  # seconds in the library between looks at Ctrl-C
@@ -21,7 +23,7 @@ _LINGER = 1.0  # seconds for which the watching thread waits for more
 
 def slices(timeout: float | None, failure: str) -> Iterator[float]:
     """Seconds for waits short enough to answer Ctrl-C. Raises TimeoutError after the last."""
-    deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+    deadline = time.monotonic() + seconds("timeout", timeout)
     while (left := deadline - time.monotonic()) > _SLICE:
         yield _SLICE
     yield left if left > 0 else 0
@@ -87,11 +89,9 @@ class Pending:
     def watch(self) -> None:
         """Has a thread wait for it, so that its memory goes as soon as it can."""
         _to_watch.put(self)
-        if _watching.acquire(blocking=False):
-            try:
+        if not _watching.locked():  # the thread takes it, since Ctrl-C could leave it held here
+            with contextlib.suppress(RuntimeError):  # at exit, which has waited already
                 threading.Thread(target=_watch, name="gpuferry", daemon=True).start()
-            except RuntimeError:  # at exit, which has waited already
-                _watching.release()
 
 
 _unfinished: set[Pending] = set()
@@ -114,6 +114,8 @@ def has_ended(pending: Pending, timeout: float) -> bool:
 
 
 def _watch() -> None:
+    if not _watching.acquire(blocking=False):
+        return
     watched: deque[Pending] = deque()
     while True:
         try:

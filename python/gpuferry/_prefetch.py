@@ -1,15 +1,30 @@
 """Uploading a loader's next batch while the program works on this one."""
 
-from collections.abc import Iterable, Iterator
+import contextlib
+from collections.abc import Generator, Iterable, Iterator
 from concurrent import futures
 from typing import Any
 
-from ._api import start_to_device
-from ._batch import Order
+from ._api import to_device_async
+from ._finalizers import finalizer
 from ._future import Future
 from ._torch import uncompiled
 
 _END = object()
+
+
+class _Epoch(Iterator[Any]):
+    """Leaving a loop early waits for the batch that is being fetched, and Ctrl-C may come then."""
+
+    def __init__(self, batches: Generator[Any, None, None]) -> None:
+        self._batches = batches
+
+    def __next__(self) -> Any:
+        return next(self._batches)
+
+    @finalizer
+    def __del__(self) -> None:
+        self._batches.close()
 
 
 class prefetch:
@@ -26,7 +41,7 @@ class prefetch:
     def __len__(self) -> int:
         return len(self.loader)  # type: ignore[arg-type]
 
-    def _read_ahead(self, batches: Iterator[Any]) -> Iterator[Any]:
+    def _read_ahead(self, batches: Iterator[Any]) -> Generator[Any, None, None]:
         """Receiving a batch from a worker process takes milliseconds, as does unmapping one."""
         lent: list[Any] = []
 
@@ -45,15 +60,23 @@ class prefetch:
     @uncompiled
     def _start_next(self, batches: Iterator[Any]) -> Future[Any] | None:
         batch = next(batches, _END)
-        return None if batch is _END else start_to_device(batch, self.device, Order.BESIDE)
+        return None if batch is _END else to_device_async(batch, self.device, device_fence=True)
 
     def __iter__(self) -> Iterator[Any]:
+        return _Epoch(self._epoch())
+
+    def _epoch(self) -> Generator[Any, None, None]:
         futures.wait(self._fetching)  # persistent workers have one iterator for all epochs
         batches = iter(self.loader)
         # Any other loader runs the program's own code, which may draw random numbers or reuse a
         # buffer. So it stays on this thread, and is asked only once its last batch has landed.
         if getattr(self.loader, "num_workers", 0) and not getattr(self.loader, "pin_memory", False):
-            batches = self._read_ahead(batches)
+            with contextlib.closing(self._read_ahead(batches)) as ahead:
+                yield from self._upload(ahead)
+        else:
+            yield from self._upload(batches)
+
+    def _upload(self, batches: Iterator[Any]) -> Iterator[Any]:
         upload = self._start_next(batches)
         while upload is not None:
             batch = upload.result()

@@ -6,15 +6,16 @@ import math
 import numbers
 import os
 import threading
-import weakref
 from collections import deque
 from collections.abc import Iterator
+from types import EllipsisType
 from typing import Any, NamedTuple, Self
 
 from . import _devices, _native, _pending
-from ._arguments import positive_or_default, unsigned
+from ._arguments import positive_or_default, seconds, unsigned
 from ._array import DeviceArray
 from ._batch import Batch
+from ._finalizers import finalize
 from ._moves import device_bytes
 from ._sources import view_of
 from ._view import View, row_major_strides
@@ -40,10 +41,11 @@ class RingStats(NamedTuple):
     bytes_per_second: float
 
 
-def _nanoseconds(name: str, seconds: float) -> int:
-    if not seconds > 0:
-        raise ValueError(f"{name} is {seconds}, and must be above 0")
-    return math.ceil(seconds * 1e9) if seconds * 1e9 < _FOREVER else _FOREVER
+def _nanoseconds(name: str, timeout: float | None) -> int:
+    nanoseconds = seconds(name, timeout) * 1e9
+    if nanoseconds <= 0:
+        raise ValueError(f"{name} is {timeout}, and must be above 0")
+    return math.ceil(nanoseconds) if nanoseconds < _FOREVER else _FOREVER
 
 
 def _destroy(ring: int, device: _devices.Device, destination: deque[tuple[int, View]]) -> None:
@@ -53,8 +55,8 @@ def _destroy(ring: int, device: _devices.Device, destination: deque[tuple[int, V
 
 
 def _wait(ticket: int, timeout: float | None, failure: str) -> None:
-    for seconds in _pending.slices(timeout, failure):
-        if _native.wait(ticket, seconds):
+    for duration in _pending.slices(timeout, failure):
+        if _native.wait(ticket, duration):
             return
 
 
@@ -62,7 +64,8 @@ class Ring:
     """A stream from a producer, through a few slots of shared memory, into arrays on a device.
 
     A `Producer` opens it by `path`. It has `slots` slots, which hold `slot_bytes` each. It fails
-    after waiting `timeout` seconds for a slot or for room, or `first_timeout` for the first slot.
+    after waiting `timeout` seconds for a slot or for room, or `first_timeout` for the first slot,
+    which is the same by default. None waits for ever.
     """
 
     def __init__(
@@ -72,8 +75,8 @@ class Ring:
         slot_bytes: int | None = None,
         slots: int | None = None,
         window_bytes: int | None = None,
-        timeout: float = 10,
-        first_timeout: float | None = None,
+        timeout: float | None = 10,
+        first_timeout: float | EllipsisType | None = ...,
         lossy: bool = False,
         path: str | os.PathLike[str] | None = None,
     ) -> None:
@@ -82,7 +85,7 @@ class Ring:
             positive_or_default("slots", slots),
             positive_or_default("window_bytes", window_bytes, 63),
             _nanoseconds("timeout", timeout),
-            0 if first_timeout is None else _nanoseconds("first_timeout", first_timeout),
+            0 if first_timeout is ... else _nanoseconds("first_timeout", first_timeout),
             lossy,
             None if path is None else os.fspath(path),
         )
@@ -92,9 +95,8 @@ class Ring:
         self._lock = threading.Lock()  # keeps `close` out of other calls
         self._capacity = 0
         self._destination: deque[tuple[int, View]] = deque()  # each after the position of its end
-        self._destroy = weakref.finalize(
-            self, _destroy, self._ring, self._device, self._destination
-        )
+        self._destroy = finalize(self, _destroy, self._ring, self._device, self._destination)
+        self._destroy.atexit = True  # type: ignore[misc]
 
     def __enter__(self) -> Self:
         return self

@@ -2,16 +2,16 @@
 
 import math
 import os
-import weakref
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from . import _cuda, _devices, _dtypes, _native, _pending
+from . import _devices, _dtypes, _native, _pending
 from ._arguments import choice, unsigned
 from ._array import DeviceArray
 from ._devices import Device
+from ._finalizers import finalize
 from ._pending import Pending
 from ._sources import is_on_host, view_of
 from ._view import View, foreign_bytes, row_major_strides
@@ -22,8 +22,8 @@ _never_freed: list[object] = []  # memory that a driver would not let go of
 
 
 def _wait_for_kernels(device: Device, queues: list[Any]) -> None:
-    if device.is_cuda:  # a library that has taken the array may use any stream
-        _cuda.synchronize(device.handle)
+    if device.driver:  # a library that has taken the array may use any stream
+        device.driver.synchronize(device.handle)
     for queue in queues:
         queue.finish()
 
@@ -51,16 +51,15 @@ class _Mapping:
         self.share, self.address, self.handle, self.verdict, self.reason = _native.create_share(
             self.device.context, host.address, host.nbytes, policy, host.read_only
         )
-        kept = self.share, self.device, self.queues, host.owner, os.getpid()
-        weakref.finalize(self, _destroy, *kept).atexit = False  # type: ignore[misc]
+        finalize(self, _destroy, self.share, self.device, self.queues, host.owner, os.getpid())
 
 
 class _SharedArray(DeviceArray):
     def __init__(self, mapping: _Mapping, host: View) -> None:
         device = mapping.device
         view = View(mapping, 0, host.shape, host.strides, host.dtype, host.read_only, device)
-        if device.is_cuda:
-            view.address, view.stream = mapping.handle, _cuda.LEGACY_STREAM
+        if device.driver:
+            view.address, view.stream = mapping.handle, device.driver.default_stream
         else:
             view.memory = mapping.handle
         super().__init__(view)

@@ -45,7 +45,7 @@ def to_device(x: Any, device: object) -> Any:
     if _pending.host_writes or not _are_few(x, on_host=True):
         return None
     api, ordinal = _devices.api_and_ordinal(device)
-    if api != "cuda" or not _torch.has_cuda(ordinal):
+    if api != _torch.api() or not _torch.has_cuda(ordinal):
         return None
     return [_torch.send(t, ordinal) for t in x] if type(x) is list else _torch.send(x, ordinal)
 

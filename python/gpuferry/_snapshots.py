@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import threading
 
-from . import _cuda, _native, _torch
+from . import _native, _torch
 from ._transfers import Transfers, size_of
 
 # Less than this holds the stream no longer than a snapshot takes to arrange.
@@ -26,14 +26,14 @@ class Snapshot:
         self.size = size
         self.owner: object
         # From PyTorch's cache, since freeing it in the driver would stall the job.
-        if downloads.sample.dtype.torch is not None and _torch.has_cuda():
+        if downloads.sample.dtype.torch is not None and device.has_tensors():
             try:
                 self.owner = tensor = _torch.empty(size, device.ordinal)
             except sys.modules["torch"].cuda.OutOfMemoryError as error:
                 raise MemoryError from error
             self.address = tensor.data_ptr()
             # The cache may have given memory that the current stream is still using.
-            _cuda.order(device.handle, _torch.stream(device.ordinal), downloads.stream)
+            device.order(_torch.stream(device.ordinal), downloads.stream)
         else:
             self.owner, self.address = _native.create_buffer(device.context, size)
         device.snapshots.add(self)
@@ -41,8 +41,8 @@ class Snapshot:
 
 def _room(downloads: Transfers) -> int:
     """A quarter of what would be free without any snapshot, less what those have taken."""
-    taken: int = sum(snapshot.size for snapshot in list(downloads.device.snapshots))
-    return (_cuda.free_bytes(downloads.device.handle) + taken) // 4 - taken
+    taken: int = sum(snapshot.size for snapshot in downloads.device.snapshots)
+    return (downloads.device.free_bytes() + taken) // 4 - taken
 
 
 def _padded(size: int) -> int:
@@ -80,6 +80,6 @@ def take(downloads: Transfers) -> tuple[Snapshot, Transfers] | None:
         copies.append((at, address, length))
         pieces.append((0, at, host, length))
         at += _padded(length)
-    _cuda.copy(downloads.device.handle, downloads.stream, copies)
+    downloads.device.copy(downloads.stream, copies)
     downloads.pieces = rest
     return snapshot, downloads.with_only(pieces, [])

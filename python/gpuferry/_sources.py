@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from . import _cuda, _devices, _dtypes, _native, _pending, _torch
+from . import _devices, _drivers, _dtypes, _native, _pending, _torch
 from ._array import DeviceArray
 from ._native import DeviceError
 from ._torch import is_tensor
 from ._view import View, row_major_strides
 
-_DLPACK_HOSTS = (1, 3)  # ordinary and pinned
-_DLPACK_CUDAS = (2, 13)  # device and managed
+_DLPACK_HOSTS = (1, 3, 11)  # ordinary, and pinned by CUDA or ROCm
 _MODERNGL_CLASSES = (
     *("Texture", "TextureArray", "TextureCube", "Texture3D"),
     *("Framebuffer", "Renderbuffer", "Buffer"),
@@ -83,7 +82,7 @@ def _of_tensor(tensor: Any, for_writing: bool) -> View:
     if view.address == 0 and view.nbytes > 0:
         raise TypeError(f"a {type(tensor).__name__} has no memory of its own to copy")
     if place != _torch.HOST:
-        view.device, view.stream = _devices.cuda(place), _torch.stream(place)
+        view.device, view.stream = _devices.of_tensors(place), _torch.stream(place)
     return view
 
 
@@ -121,25 +120,40 @@ def _numpy_dtype_of(array: object) -> _dtypes.DType | None:
     return _dtypes.from_numpy(dtype) if isinstance(dtype, np.dtype) else None
 
 
-def _of_cuda_interface(array: Any) -> View:
-    interface = array.__cuda_array_interface__
+def _driver_of(array: Any, dlpack_device: int) -> _drivers.Driver:
+    driver = _drivers.BY_DLPACK_DEVICE.get(dlpack_device)
+    if driver is None:
+        raise DeviceError(f"gpuferry cannot reach an array on the DLPack device {dlpack_device!r}")
+    if driver is _drivers.HIP:
+        _drivers.HIP.check_framework(type(array).__module__)
+    return driver
+
+
+def _of_cuda_interface(array: Any, interface: dict[str, Any]) -> View:
+    """Libraries for ROCm have it too, and it does not say which API it is of."""
+    if hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] not in _DLPACK_HOSTS:
+        driver = _driver_of(array, array.__dlpack_device__()[0])
+    else:
+        driver = _devices.default_driver()
     if interface.get("mask") is not None:
         raise TypeError("gpuferry does not move masked arrays")
     dtype = _numpy_dtype_of(array) or _dtypes.from_numpy(np.dtype(interface["typestr"]))
     address, read_only = interface["data"]
     shape = tuple(interface["shape"])
     strides = tuple(interface.get("strides") or row_major_strides(shape, dtype.itemsize))
-    device = _devices.cuda(_cuda.ordinal_of(address)) if address else _devices.named("cuda")
-    stream = interface.get("stream") or _cuda.LEGACY_STREAM
+    device = (
+        _devices.numbered(driver, driver.ordinal_of(address))
+        if address
+        else _devices.current(driver)
+    )
+    stream = driver.stream(interface.get("stream"))
     return View(array, address, shape, strides, dtype, read_only, device, stream)
 
 
 def _of_dlpack(array: Any) -> View:
     kind, ordinal = array.__dlpack_device__()
-    if kind not in _DLPACK_HOSTS + _DLPACK_CUDAS:
-        raise DeviceError(f"gpuferry cannot reach an array on the DLPack device {kind!r}")
-    on_cuda = kind in _DLPACK_CUDAS
-    stream = _cuda.LEGACY_STREAM if on_cuda else None
+    driver = None if kind in _DLPACK_HOSTS else _driver_of(array, kind)
+    stream = driver.default_stream if driver else None
     try:
         capsule = array.__dlpack__(stream=stream, max_version=(1, 0))
     except TypeError:
@@ -147,7 +161,7 @@ def _of_dlpack(array: Any) -> View:
     data, offset, _, element, shape, steps, read_only = _native.dlpack_import(capsule)
     dtype = _dtypes.from_dlpack(*element)
     strides = tuple(dtype.itemsize * step for step in steps or row_major_strides(shape, 1))
-    device = _devices.cuda(ordinal) if on_cuda else None
+    device = _devices.numbered(driver, ordinal) if driver else None
     return View(
         (array, capsule),
         data + offset,
@@ -157,7 +171,7 @@ def _of_dlpack(array: Any) -> View:
         read_only or is_jax(array),  # which does not say so itself
         device,
         stream or 0,
-        hides_stream=on_cuda,
+        hides_stream=driver is not None,
     )
 
 
@@ -175,10 +189,13 @@ def view_of(array: Any, for_writing: bool = False) -> View:
     if is_pyopencl(array):
         return _of_pyopencl(array)
     # CuPy's interface names its current stream, and has types that DLPack lacks.
-    if hasattr(array, "__dlpack__") and not is_cupy(array):
+    has_dlpack = hasattr(array, "__dlpack__")
+    if is_cupy(array) or not has_dlpack:
+        interface = getattr(array, "__cuda_array_interface__", None)
+        if interface is not None:
+            return _of_cuda_interface(array, interface)
+    if has_dlpack:
         return _of_dlpack(array)
-    if hasattr(array, "__cuda_array_interface__"):
-        return _of_cuda_interface(array)
     if has_buffer(array):
         return _of_numpy(np.asarray(memoryview(array)))
     if name := moderngl_class(type(array)):
@@ -193,8 +210,9 @@ def array_of(view: View) -> Any:
 
 
 def current_stream(view: View) -> int:
-    """The CUDA stream on which the view's library would launch work now."""
+    """The CUDA or HIP stream on which the view's library would launch work now."""
     if is_tensor(array_of(view)):
         return _torch.stream(_torch.place(array_of(view)))
     interface = getattr(view.owner, "__cuda_array_interface__", {})
-    return interface.get("stream") or view.stream
+    assert view.device and view.device.driver
+    return view.device.driver.stream(interface.get("stream") or view.stream)

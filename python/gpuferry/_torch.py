@@ -1,6 +1,6 @@
 """What gpuferry asks of PyTorch, which it never imports unless the program has.
 
-Only the functions under "CUDA" know where a tensor is, or need a GPU.
+Only the functions under "The GPU" know where a tensor is, or need one.
 """
 
 import functools
@@ -86,7 +86,12 @@ def uncompiled(function: Callable[P, T]) -> Callable[P, T]:
     return call
 
 
-# ---- CUDA ----
+# ---- The GPU, which PyTorch calls "cuda" on ROCm too ----
+
+
+def api() -> str:
+    """Which of the two it is built for, or "cuda" if it is not imported."""
+    return "hip" if getattr(sys.modules.get("torch.version"), "hip", None) else "cuda"
 
 
 def has_cuda(ordinal: int | None = None) -> bool:
@@ -97,7 +102,7 @@ def has_cuda(ordinal: int | None = None) -> bool:
 
 
 def place(tensor: Any) -> int:
-    """Its CUDA ordinal, or HOST."""
+    """Its GPU's ordinal, or HOST."""
     if tensor.is_cuda:
         return tensor.get_device()  # type: ignore[no-any-return]
     if tensor.is_cpu:

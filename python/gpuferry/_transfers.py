@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from operator import itemgetter
 
-from . import _cuda, _native
+from . import _native
 from ._devices import Device, Purpose
 from ._view import View
 
@@ -69,7 +69,7 @@ class Transfers:
         _, _, host, size = piece
         if not self.upload and size >= 4 * _LARGE and not _native.is_resident(host + size // 2):
             return True
-        return self.device.is_cuda and _cuda.is_pinned(host)
+        return self.device.driver is not None and self.device.driver.knows(host)
 
     def _batches(self, on_stream: bool) -> list[list[_native.Piece]]:
         pieces = self.pieces
@@ -94,7 +94,8 @@ class Transfers:
         if self.pieces or self.shaped:
             event = device.fencing[0] if purpose == "events" else 0
             lane = device.context, device.queue(self.stream, purpose), self.upload, event, tickets
-            for batch in self._batches(device.is_cuda and purpose in ("inline", "events")):
+            on_stream = device.driver is not None and purpose in ("inline", "events")
+            for batch in self._batches(on_stream):
                 for start in range(0, len(batch), _MOST_PIECES):
                     _native.submit_pieces(lane, batch[start : start + _MOST_PIECES])
             for transfer in self.shaped:

@@ -1,26 +1,18 @@
 """Finding the arrays in a value, and building the same value around new ones."""
 
 import copy
-import enum
 import functools
 import sys
 from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, ItemsView, Iterable, Iterator, ValuesView
 from typing import Any
 
+from . import _leaves
 from ._kinds import Kind, arrays_in, attributes, kind_of, slots_of, tensors_of
 from ._torch import is_tensor
 
 _BUILT_IN = (OrderedDict, dict, list, deque, tuple)
 _ATOM, _ARRAY = Kind.ATOM, Kind.ARRAY
-
-
-class Sharing(enum.Enum):
-    """What the new value may have in common with the old, apart from arrays that stay."""
-
-    ANYTHING = enum.auto()
-    LEAVES = enum.auto()  # objects that hold no array
-    NOTHING = enum.auto()
 
 
 def _is_packed_sequence(value: object) -> bool:
@@ -47,15 +39,18 @@ def _like_tensor(old: Any, new: Any) -> Any:
 
 
 class Tree:
-    """`arrays` are those of the value for which `moves` is true."""
+    """`arrays` are those of the value for which `moves` is true.
 
-    def __init__(self, value: Any, moves: Callable[[Any], bool], sharing: Sharing) -> None:
+    The new value has all else in common with the old, unless it is to be a snapshot.
+    """
+
+    def __init__(self, value: Any, moves: Callable[[Any], bool], is_snapshot: bool) -> None:
         self.arrays: list[Any] = []
         self.modules: list[Any] = []
         self.runs_other_code = False  # in `build`, and that may read the new arrays
         self._value = value
         self._moves = moves
-        self._sharing = sharing
+        self._is_snapshot = is_snapshot
         self._seen: dict[int, Any] = {}
         self._unchanged: set[int] = set()  # what holds nothing that moves
         self._items: dict[int, Any] = {}  # of containers that make their items on demand
@@ -93,17 +88,17 @@ class Tree:
         if kind is Kind.RECORD:
             return self._find_all(attributes(value).values())
         # A snapshot leaves a module alone, or it would undo the training since the call.
-        if kind is Kind.MODULE and self._sharing is Sharing.ANYTHING:
+        if kind is Kind.MODULE and not self._is_snapshot:
             gradients = [parameter.grad for parameter in value.parameters()]
             found = self._find_all((*tensors_of(value, kind).values(), *gradients))
             self.modules += [value] if found else []
             return found
         is_tensors = kind is Kind.WRAPPER or kind is Kind.SHARDED
         found = self._find_all(tensors_of(value, kind).values() if is_tensors else arrays_in(value))
-        if found and kind is not Kind.WRAPPER and self._sharing is Sharing.ANYTHING:
+        if found and kind is not Kind.WRAPPER and not self._is_snapshot:
             raise TypeError(
                 f"a {type(value).__name__} holds arrays, and gpuferry cannot build another around "
-                "new ones; pass its state_dict(), or the arrays in a dict or a dataclass"
+                "new ones; pass its state_dict(), or the arrays in a list or a dict"
             )
         self.runs_other_code |= found and not is_tensors
         return found
@@ -114,7 +109,7 @@ class Tree:
         found = self._find_all(own.values())
         if isinstance(value, _BUILT_IN):
             items = value.values() if isinstance(value, dict) else value
-            if self._sharing is Sharing.ANYTHING and _is_packed_sequence(value):
+            if not self._is_snapshot and _is_packed_sequence(value):
                 items = [item for i, item in enumerate(value) if i != 1]  # batch_sizes stays
             return self._find_all(items) or found
         listed = dict(value.items()) if kind is Kind.MAPPING else list(value)
@@ -144,7 +139,7 @@ class Tree:
         if kind is _ATOM or kind is _ARRAY:
             return old
         unchanged = key in self._unchanged
-        if unchanged and self._sharing is Sharing.ANYTHING and not isinstance(old, dict | list):
+        if unchanged and not self._is_snapshot and not isinstance(old, dict | list):
             return old
         if kind is Kind.MAPPING or kind is Kind.SEQUENCE or kind is Kind.RECORD:
             new = self._build_container(old, kind)
@@ -152,17 +147,14 @@ class Tree:
             new = self._build_wrapper(old)
         elif kind is Kind.SHARDED:
             new = self._build_sharded(old)
-        elif self._sharing is Sharing.NOTHING or not (unchanged or self._moves_in_place(old)):
+        elif self._is_snapshot:
             for array in arrays_in(old):
                 self._build(array)
-            new = copy.deepcopy(old, self._new)  # which takes what is there as already copied
+            new = _leaves.copied(old, self._new)
         else:
             new = old
         self._new[key] = new
         return new
-
-    def _moves_in_place(self, old: Any) -> bool:
-        return any(old is module for module in self.modules)
 
     def _build_container(self, old: Any, kind: Kind) -> Any:
         cls: Any = type(old)

@@ -69,6 +69,13 @@ class View:
             expected *= count
         return True
 
+    def run_bytes(self) -> int:
+        """The length of its ranges without gaps."""
+        run = self.dtype.itemsize
+        for stride, count in sorted(zip(self.strides, self.shape, strict=True)):
+            run *= count if stride == run else 1
+        return run
+
     def may_overlap_itself(self) -> bool:
         extent = self.dtype.itemsize
         for stride, count in sorted(zip(map(abs, self.strides), self.shape, strict=True)):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ._api import snapshot
+from ._api import to_host_async
 from ._future import Future
 
 
@@ -39,7 +39,7 @@ class Stager:
     _synchronize_after_execute = False
 
     def stage(self, state_dict: dict[str, Any]) -> Mapping[str, Any]:
-        return _Staged(snapshot(state_dict))
+        return _Staged(to_host_async(state_dict))
 
     def synchronize_staging(self) -> None:
         """The current stream is already ordered behind what `stage` has yet to read."""

@@ -20,10 +20,22 @@ int read_pointer(PyObject *number, void *pointer)
     return !PyErr_Occurred();
 }
 
-PyObject *buffer_handle(ferry_buffer *buffer)
+void *buffer_handle(ferry_buffer *buffer)
 {
     void *handle = ferry_cuda_buffer_handle(buffer);
-    return PyLong_FromVoidPtr(handle ? handle : ferry_opencl_buffer_handle(buffer));
+    handle = handle ? handle : ferry_hip_buffer_handle(buffer);
+    return handle ? handle : ferry_opencl_buffer_handle(buffer);
+}
+
+static bool is_hip(ferry_context *context)
+{
+    return ferry_hip_device_handle(context) >= 0;
+}
+
+ferry_status wrap_address(ferry_context *context, void *address, size_t size, ferry_buffer **buffer)
+{
+    return is_hip(context) ? ferry_hip_buffer_wrap(context, address, size, buffer)
+                           : ferry_cuda_buffer_wrap(context, address, size, buffer);
 }
 
 bool note_ticket(PyObject *tickets, ferry_ticket ticket)
@@ -40,7 +52,8 @@ static PyObject *describe(ferry_context *context)
 {
     ferry_device_info info = {.struct_size = sizeof info};
     ferry_context_describe(context, &info);
-    void *handle = ferry_cuda_context_handle(context);
+    void *handle = is_hip(context) ? (void *)(intptr_t)ferry_hip_device_handle(context)
+                                   : ferry_cuda_context_handle(context);
     handle = handle ? handle : ferry_opencl_context_handle(context);
     return Py_BuildValue("NsN", PyLong_FromVoidPtr(context), info.id, PyLong_FromVoidPtr(handle));
 }
@@ -125,8 +138,9 @@ static PyObject *create_queue(PyObject *module, PyObject *arguments)
                                    .flags = is_inline ? FERRY_QUEUE_INLINE : 0};
     CALL(ferry_cuda_context_handle(context)
              ? ferry_cuda_queue_create(context, stream, &options, &queue)
-         : stream ? ferry_opencl_queue_create(context, stream, &options, &queue)
-                  : ferry_queue_create(context, &options, &queue));
+         : is_hip(context) ? ferry_hip_queue_create(context, stream, &options, &queue)
+         : stream          ? ferry_opencl_queue_create(context, stream, &options, &queue)
+                           : ferry_queue_create(context, &options, &queue));
     PyObject *capsule = PyCapsule_New(queue, "ferry_queue", release_queue);
     if (!capsule)
         ferry_queue_release(queue);
@@ -153,7 +167,7 @@ static PyObject *create_buffer(PyObject *module, PyObject *arguments)
         ferry_buffer_release(buffer);
         return NULL;
     }
-    return Py_BuildValue("NN", capsule, buffer_handle(buffer));
+    return Py_BuildValue("NN", capsule, PyLong_FromVoidPtr(buffer_handle(buffer)));
 }
 
 static PyObject *hold_stream(PyObject *module, PyObject *arguments)
@@ -219,6 +233,7 @@ static PyMethodDef methods[] = {
     {"dlpack_export", dlpack_export, METH_VARARGS, NULL},
     {"advise_huge_pages", advise_huge_pages, METH_VARARGS, NULL},
     {"is_resident", is_resident, METH_O, NULL},
+    {"finalize", finalize, METH_VARARGS, NULL},
     {"parse_size", parse_size, METH_VARARGS, NULL},
     {0},
 };

@@ -6,6 +6,7 @@
 #include <Python.h>
 
 #include <gpuferry/cuda.h>
+#include <gpuferry/hip.h>
 #include <gpuferry/opencl.h>
 
 #include <stdbool.h>
@@ -26,17 +27,21 @@ PyObject *raise_failure(ferry_status status);
 /* For "O&". */
 int read_pointer(PyObject *number, void *pointer);
 
-/* A buffer's CUDA address or cl_mem. */
-PyObject *buffer_handle(ferry_buffer *buffer);
+/* A buffer's address on CUDA or HIP, or its cl_mem. */
+void *buffer_handle(ferry_buffer *buffer);
+
+/* On CUDA or HIP, whichever the context is of. */
+ferry_status wrap_address(ferry_context *context, void *address, size_t size,
+                          ferry_buffer **buffer);
 
 /* Adds the ticket to a list, since Ctrl-C could lose a result. If that fails, waits for it. */
 bool note_ticket(PyObject *tickets, ferry_ticket ticket);
 
-/* A buffer that holds the `size` bytes at a CUDA address, and their offset in it. The library wraps
- * only device memory, so for host memory that is shared in place this lends the share's buffer.
- * Neither of these two needs the GIL. */
-ferry_status take_cuda_buffer(ferry_context *context, size_t address, size_t size,
-                              ferry_buffer **buffer, size_t *offset);
+/* A buffer that holds the `size` bytes at a device address, and their offset in it. The library
+ * wraps only device memory, so for host memory that is shared in place this lends the share's
+ * buffer. Neither of these two needs the GIL. */
+ferry_status take_buffer(ferry_context *context, size_t address, size_t size, ferry_buffer **buffer,
+                         size_t *offset);
 /* For the above, and for any other buffer. */
 void give_back_buffer(ferry_buffer *buffer);
 
@@ -50,6 +55,7 @@ PyObject *submit_blocks(PyObject *module, PyObject *arguments);
 PyObject *submit_marker(PyObject *module, PyObject *tuple);
 PyObject *advise_huge_pages(PyObject *module, PyObject *arguments);
 PyObject *is_resident(PyObject *module, PyObject *number);
+PyObject *finalize(PyObject *module, PyObject *arguments);
 PyObject *dlpack_import(PyObject *module, PyObject *capsule);
 PyObject *dlpack_export(PyObject *module, PyObject *arguments);
 

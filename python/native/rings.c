@@ -52,7 +52,7 @@ static PyObject *extend_ring(PyObject *module, PyObject *arguments)
         return NULL;
     ferry_buffer *buffer = NULL;
     CALL(memory ? ferry_opencl_buffer_wrap(context, memory, &buffer)
-                : ferry_cuda_buffer_wrap(context, address, size, &buffer));
+                : wrap_address(context, address, size, &buffer));
     if (memory && (address || ferry_buffer_size(buffer) != size)) {
         ferry_buffer_release(buffer);
         return PyErr_Format(PyExc_ValueError,

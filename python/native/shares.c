@@ -20,16 +20,16 @@ typedef struct record {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static record *records;
 
-ferry_status take_cuda_buffer(ferry_context *context, size_t address, size_t size,
-                              ferry_buffer **buffer, size_t *offset)
+ferry_status take_buffer(ferry_context *context, size_t address, size_t size, ferry_buffer **buffer,
+                         size_t *offset)
 {
-    ferry_status status = ferry_cuda_buffer_wrap(context, (void *)address, size, buffer);
+    ferry_status status = wrap_address(context, (void *)address, size, buffer);
     *offset = 0;
     if (status != FERRY_ERROR_INVALID)
         return status;
     pthread_mutex_lock(&lock);
     for (record *each = records; each && status != FERRY_OK; each = each->next) {
-        size_t start = (size_t)ferry_cuda_buffer_handle(each->buffer);
+        size_t start = (size_t)buffer_handle(each->buffer);
         if (each->context == context && address >= start &&
             address + size <= start + ferry_buffer_size(each->buffer)) {
             each->loans++;
@@ -113,8 +113,8 @@ static PyObject *create_share(PyObject *module, PyObject *arguments)
     record *made = malloc(sizeof *made);
     PyObject *result =
         made ? Py_BuildValue("NNNss", PyLong_FromVoidPtr(made), PyLong_FromVoidPtr(info.memory),
-                             buffer_handle(info.buffer), ferry_verdict_name(info.verdict),
-                             info.reason)
+                             PyLong_FromVoidPtr(buffer_handle(info.buffer)),
+                             ferry_verdict_name(info.verdict), info.reason)
              : PyErr_NoMemory();
     if (!made || !result) {
         ferry_share_destroy(share);

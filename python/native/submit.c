@@ -14,7 +14,7 @@
 typedef struct lane {
     ferry_context *context;
     ferry_copy_options options;
-    ferry_cuda_event_request request;
+    ferry_cuda_event_request request; /* HIP's has the same type and layout */
     int upload;
     PyObject *tickets;
 } lane;
@@ -43,7 +43,7 @@ static PyObject *finish(const lane *to, ferry_status status, ferry_ticket ticket
 }
 
 /* Gives `place` a buffer for the bytes from `below` under its offset to `above` over it. Without a
- * cl_mem the offset is a CUDA address, and becomes an offset in that buffer. */
+ * cl_mem the offset is a device address, and becomes an offset in that buffer. */
 static ferry_status wrap(ferry_context *context, void *memory, size_t below, size_t above,
                          ferry_piece *place)
 {
@@ -51,7 +51,7 @@ static ferry_status wrap(ferry_context *context, void *memory, size_t below, siz
         return ferry_opencl_buffer_wrap(context, memory, &place->buffer);
     size_t start = 0;
     ferry_status status =
-        take_cuda_buffer(context, place->offset - below, below + above, &place->buffer, &start);
+        take_buffer(context, place->offset - below, below + above, &place->buffer, &start);
     if (status == FERRY_OK)
         place->offset = start + below;
     return status;

@@ -1,29 +1,34 @@
-"""The tests run on the default device: PoCL, the stand-in CUDA driver, or a GPU."""
+"""The tests run on the default device: PoCL, a stand-in under CUDA or HIP, or a GPU."""
 
 import contextlib
-import ctypes
 
 import numpy as np
 import pytest
+from runtime import runtime
 
 import gpuferry
 
 
 @pytest.fixture(scope="session")
-def on_cuda():
-    return gpuferry.to_device(np.zeros(1)).device.startswith("cuda")
+def api():
+    return gpuferry.to_device(np.zeros(1)).device.partition(":")[0]
 
 
 @pytest.fixture(scope="session")
-def _gpu(on_cuda):
-    if not on_cuda:
-        pytest.skip("it needs a GPU, or the stand-in CUDA driver")
+def has_streams(api):
+    return api != "opencl"
+
+
+@pytest.fixture(scope="session")
+def _gpu(has_streams):
+    if not has_streams:
+        pytest.skip("it needs a GPU, or a stand-in under CUDA or HIP")
     from gpus import MockGpu, RealGpu, torch
 
     if torch.cuda.is_available():
         return RealGpu()
-    if not hasattr(ctypes.CDLL("libcuda.so.1"), "cuda_standin"):
-        pytest.skip("this PyTorch is built without CUDA")
+    if not runtime().is_standin:
+        pytest.skip("this PyTorch is built for no GPU")
     return MockGpu()
 
 
@@ -45,13 +50,13 @@ def queue():
 
 
 @pytest.fixture
-def held(on_cuda):
+def held(has_streams):
     """Gives a device array of 1 MiB of sevens, and a function that lets its stream go on."""
     array = gpuferry.to_device(np.full(1 << 20, 7, np.uint8))
     # What is set up once may wait.
     gpuferry.to_host_async(array, device_fence=True).result()
     gpuferry.copy_async(np.empty(2 << 20, np.uint8)[::-2], array).result()
-    with hold_cuda() if on_cuda else hold_opencl(array) as release:
+    with hold_default_stream() if has_streams else hold_opencl(array) as release:
         yield array, release
 
 
@@ -72,18 +77,9 @@ def hold_opencl(array):
 
 
 @contextlib.contextmanager
-def hold_cuda():
-    driver = ctypes.CDLL("libcuda.so.1")
-    context, flag = ctypes.c_void_p(), ctypes.POINTER(ctypes.c_uint32)()
-    assert driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
-    assert driver.cuCtxPushCurrent_v2(context) == 0
-    assert driver.cuMemHostAlloc(ctypes.byref(flag), ctypes.c_size_t(4), 0) == 0
-    flag[0] = 0
-    assert driver.cuStreamWaitValue32_v2(ctypes.c_void_p(1), flag, 1, 0) == 0
-
-    def release():
-        flag[0] = 1
-
-    yield release
-    release()
-    assert driver.cuCtxPopCurrent_v2(ctypes.byref(context)) == 0
+def hold_default_stream():
+    with runtime().current():
+        runtime().hold(0)
+        yield runtime().release
+        runtime().release()
+        runtime().call("cuCtxSynchronize")  # or the next hold could keep this one waiting

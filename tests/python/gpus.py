@@ -1,7 +1,8 @@
-"""PyTorch on a GPU, or a mock of that on the stand-in CUDA driver, behind one interface.
+"""PyTorch on a GPU, or a mock of that on a stand-in under CUDA or HIP, behind one interface.
 
-The stand-in's device addresses are host addresses. So the mock's device tensors are CPU tensors in
-its memory, and only gpuferry's few CUDA calls into PyTorch are replaced.
+A stand-in's device addresses are host addresses. So the mock's device tensors are CPU tensors in
+its memory, and only gpuferry's few GPU calls into PyTorch are replaced. As in PyTorch, only
+`torch.version.hip` tells ROCm from CUDA, and the default stream is 0 on both.
 """
 
 import contextlib
@@ -11,22 +12,15 @@ import weakref
 from ctypes import byref, c_size_t, c_uint64, c_void_p
 
 import torch
+from runtime import runtime
 
-from gpuferry import _cuda, _torch
+from gpuferry import _drivers, _torch
 
 
 class Gpu:
     def __init__(self):
-        self.driver = ctypes.CDLL("libcuda.so.1")
-        context = c_void_p()
-        self.call("cuInit", 0)
-        self.call("cuDevicePrimaryCtxRetain", byref(context), 0)
-        self.call("cuCtxPushCurrent_v2", context)
-        self._flag = ctypes.POINTER(ctypes.c_uint32)()
-        self.call("cuMemHostAlloc", byref(self._flag), c_size_t(4), 0)
-
-    def call(self, name, *arguments):
-        assert getattr(self.driver, name)(*arguments) == 0, name
+        runtime().make_current()
+        self.call = runtime().call
 
     def has(self, tensor):
         return _torch.place(tensor) == 0
@@ -35,32 +29,28 @@ class Gpu:
         self.call("cuStreamSynchronize", c_void_p(_torch.stream(0)))
 
     def is_idle(self):
-        return self.driver.cuStreamQuery(c_void_p(_torch.stream(0))) == 0
+        return runtime().attempt("cuStreamQuery", c_void_p(_torch.stream(0))) == 0
 
     def fill(self, tensor, byte):
         """Enqueues that on the current stream, as a kernel would be."""
-        start, size = c_uint64(tensor.data_ptr()), c_size_t(tensor.nbytes)
-        self.call("cuMemsetD8Async", start, byte, size, c_void_p(_torch.stream(0)))
+        runtime().fill(tensor.data_ptr(), byte, tensor.nbytes, _torch.stream(0))
 
     def enqueue_copy(self, dst, src):
-        sides = c_uint64(dst.data_ptr()), c_uint64(src.data_ptr())
-        self.call("cuMemcpyAsync", *sides, c_size_t(src.nbytes), c_void_p(_torch.stream(0)))
+        runtime().copy(dst.data_ptr(), src.data_ptr(), src.nbytes, _torch.stream(0))
 
     @contextlib.contextmanager
     def held(self, seconds=2):
         """The current stream is busy meanwhile. A call that waits for it gets on after a while."""
-        stream = c_void_p(_torch.stream(0))
         self.call("cuCtxSynchronize")
-        self._flag[0] = 0
-        self.call("cuStreamWaitValue32_v2", stream, self._flag, 1, 0)
-        timer = threading.Timer(seconds, self._flag.__setitem__, (0, 1))
+        runtime().hold(_torch.stream(0))
+        timer = threading.Timer(seconds, runtime().release)
         timer.start()
         try:
             yield
         finally:
             timer.cancel()
             timer.join()
-            self._flag[0] = 1
+            runtime().release()
 
 
 class RealGpu(Gpu):
@@ -88,7 +78,7 @@ class MockGpu(Gpu):
         assign, place = _torch.assign, _torch.place
 
         def place_in_mock(tensor):
-            on_device = _torch.is_strided(tensor) and _cuda.is_pinned(
+            on_device = _torch.is_strided(tensor) and _drivers.BY_API[runtime().api].knows(
                 tensor.untyped_storage().data_ptr()
             )
             return 0 if on_device else place(tensor)
@@ -110,6 +100,8 @@ class MockGpu(Gpu):
             "assign": assign_in_order,
         }.items():
             monkeypatch.setattr(_torch, name, mock)
+        if runtime().api == "hip":
+            monkeypatch.setattr(torch.version, "hip", "6.3.0")
 
     def empty_cache(self):
         while self._freed:

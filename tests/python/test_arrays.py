@@ -185,6 +185,13 @@ def test_bad_arguments_raise_what_python_users_expect_and_write_nothing():
         np.asarray(on_device)
 
 
+def test_the_variable_may_leave_the_choice_of_device_open(monkeypatch):
+    monkeypatch.delenv("GPUFERRY_DEVICE", raising=False)
+    default = gpuferry.to_device(b"1").device
+    monkeypatch.setenv("GPUFERRY_DEVICE", " Auto")
+    assert gpuferry.to_device(b"1").device == default
+
+
 def test_it_needs_only_numpy():
     script = "import sys, gpuferry as g; g.to_host(g.to_device(b'abc')); print(*sys.modules)"
     modules = subprocess.run(

@@ -1,7 +1,10 @@
 """Everything moves and keeps its type, or the call says why not."""
 
+import argparse
 import collections
 import dataclasses
+import functools
+import threading
 import types
 from collections.abc import Mapping, Sequence
 
@@ -125,6 +128,61 @@ def test_an_object_with_arrays_inside_is_never_passed_over():
         gpuferry.copy({"batch": Opaque(np.zeros(2))}, {"batch": Opaque(np.ones(2))})
     with pytest.raises(TypeError, match="list into a NoneType"):
         gpuferry.copy([None], [[np.ones(2)]])
+
+
+def test_arrays_behind_an_iterator_or_a_view_are_never_passed_over():
+    arrays = {"a": np.ones(2)}
+    for hide in (
+        arrays.values,
+        arrays.items,
+        lambda: iter([*arrays.values()]),
+        lambda: (array for array in arrays.values()),
+        lambda: functools.partial(print, arrays),
+    ):
+        with pytest.raises(TypeError, match="holds arrays"):
+            gpuferry.to_device([hide()])
+        with pytest.raises(TypeError, match="cannot copy the arrays"):
+            gpuferry.copy([hide()], [hide()])
+    with pytest.raises(TypeError, match="generator holds arrays"):
+        gpuferry.to_host_async([(array for array in arrays.values())])
+
+
+class Handle:
+    def __init__(self, closed):
+        self.close = closed.append
+
+    def __del__(self):
+        self.close(1)
+
+
+@pytest.mark.parametrize(
+    "take",
+    [lambda x: gpuferry.to_host_async(x).result(), gpuferry.checkpoint.Stager().stage],
+    ids=["to_host_async", "Stager"],
+)
+def test_a_snapshot_has_leaves_as_they_were_and_shares_only_resources(take):
+    closed, table = [], np.zeros(1, [("a", "i4")])
+    resources = [threading.Lock(), Handle(closed), object(), Opaque(1).__init__, np]
+    options = argparse.Namespace(lr=1, seen=[1], resources=resources)
+    state = {"set": {1}, "bytes": bytearray(b"a"), "row": table[0], "options": options}
+    state |= {"again": (options,), "lock": resources[0]}
+    saved = take(state)
+    state["set"].add(2)
+    state["bytes"][0] = table["a"] = options.lr = options.seen[0] = 2
+    assert (saved["set"], saved["bytes"], saved["row"]["a"]) == ({1}, b"a", 0)
+    assert saved["options"] == argparse.Namespace(lr=1, seen=[1], resources=resources)
+    assert saved["again"][0] is saved["options"] and saved["lock"] is resources[0]
+    del saved
+    assert not closed
+
+
+def test_copy_gives_dst_leaves_of_its_own():
+    source = {"seen": {1}, "pair": (np.ones(1), Opaque(1))}
+    saved = gpuferry.to_host_async(source).result()
+    source["seen"].add(2)
+    gpuferry.copy(saved, source)
+    source["seen"].add(3)
+    assert saved["seen"] == {1, 2}
 
 
 def test_copy_makes_other_leaves_equal_or_says_that_it_cannot():

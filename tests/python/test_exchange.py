@@ -71,7 +71,8 @@ def test_pyopencl_work_comes_after_an_async_copy(queue):
 
 
 def run_script(script, **environment):
-    command = [sys.executable, "-c", f"import numpy as np, gpuferry\n{script}"]
+    start = f"import sys, numpy as np, gpuferry; sys.path.append({str(Path(__file__).parent)!r})"
+    command = [sys.executable, "-c", f"{start}\n{script}"]
     result = subprocess.run(command, env=os.environ | environment, timeout=120)
     if result.returncode == 77:
         pytest.skip("no OpenCL platform has two devices")
@@ -93,37 +94,37 @@ assert there.to_pyopencl().get().tolist() == [0, 1, 2, 3, 4]
     run_script(script, POCL_DEVICES="pthread pthread")
 
 
-def test_a_cuda_device_works_again_after_a_reset(on_cuda):
-    if not on_cuda:
-        pytest.skip("the default device is not CUDA's")
+def test_a_device_works_again_after_a_reset(has_streams):
+    if not has_streams:
+        pytest.skip("the default device is OpenCL's")
     script = """
-import ctypes
+from runtime import runtime
 gpuferry.to_host(gpuferry.to_device(np.ones(5)))
 pinned = gpuferry.pinned_bytes()
-assert ctypes.CDLL("libcuda.so.1").cuDevicePrimaryCtxReset_v2(0) == 0
+runtime().call("cuDevicePrimaryCtxReset_v2", 0)
 assert gpuferry.to_host(gpuferry.to_device(np.ones(5))).all()
 assert gpuferry.pinned_bytes() == pinned
 """
     run_script(script)
 
 
-def test_the_default_cuda_device_is_the_threads_current_one(on_cuda, monkeypatch):
-    if not on_cuda:
-        pytest.skip("the default device is not CUDA's")
+def test_the_default_gpu_is_the_threads_current_one(has_streams, api, monkeypatch):
+    if not has_streams:
+        pytest.skip("the default device is OpenCL's")
     monkeypatch.delitem(sys.modules, "torch", raising=False)
-    monkeypatch.setattr(gpuferry._cuda, "current_ordinal", lambda: 63)
+    monkeypatch.setattr(gpuferry._drivers.BY_API[api], "current_ordinal", lambda: 63)
     with pytest.raises(gpuferry.DeviceError, match="63"):
-        gpuferry.to_device(np.ones(1), "cuda")
+        gpuferry.to_device(np.ones(1), api)
 
 
-def test_consumers_that_would_misread_an_array_get_one_that_they_can_read(on_cuda, monkeypatch):
-    if not on_cuda:
-        pytest.skip("the default device is not CUDA's")
+def test_consumers_that_would_misread_an_array_get_one_that_they_can_read(has_streams, monkeypatch):
+    if not has_streams:
+        pytest.skip("the default device is OpenCL's")
     whole = np.arange(9, dtype=ml_dtypes.bfloat16)
     shifted = gpuferry.to_device([whole, whole[1:]])[1]
     addresses = {}
     for module in "jax._src.dlpack", "torch.utils.dlpack":
-        capsule = eval("array.__dlpack__(stream=1)", {"__name__": module, "array": shifted})
+        capsule = eval("array.__dlpack__()", {"__name__": module, "array": shifted})
         address = addresses[module] = gpuferry._native.dlpack_import(capsule)[0]
         lent = {"data": (address, True), "shape": (8,), "typestr": "u2"}
         found = gpuferry.to_host(types.SimpleNamespace(__cuda_array_interface__=lent))
@@ -148,12 +149,12 @@ class NewDLPack(OldDLPack):
 
 
 @pytest.mark.parametrize("disguise", [OldDLPack, NewDLPack])
-def test_dlpack_is_read_and_written_in_both_versions(disguise, on_cuda):
+def test_dlpack_is_read_and_written_in_both_versions(disguise, has_streams):
     source = np.arange(24, dtype="i2").reshape(4, 6).T
     on_device = gpuferry.to_device(disguise(source))
     lent = on_device._view
     references = sys.getrefcount(lent)
-    if on_cuda:
+    if has_streams:
         assert np.array_equal(gpuferry.to_host(disguise(on_device)), source)
     else:
         with pytest.raises(gpuferry.DeviceError, match="DLPack device 4"):
@@ -162,9 +163,9 @@ def test_dlpack_is_read_and_written_in_both_versions(disguise, on_cuda):
     assert np.array_equal(gpuferry.to_host(on_device), source)
 
 
-def test_the_cuda_array_interface_is_read_and_written(on_cuda):
-    if not on_cuda:
-        pytest.skip("the default device is not CUDA's")
+def test_the_cuda_array_interface_is_read_and_written(has_streams):
+    if not has_streams:
+        pytest.skip("the default device is OpenCL's")
     source = np.arange(24, dtype="f8").reshape(4, 6)
     on_device = gpuferry.to_device(source)
     interface = on_device.__cuda_array_interface__ | {"strides": None}
@@ -216,7 +217,7 @@ def test_cupy_arrays_follow_its_current_stream_and_take_ours():
 
 def test_our_dlpack_structs_are_those_of_the_real_header(tmp_path):
     torch = pytest.importorskip("torch")
-    folders = [Path(torch.__file__).with_name("include"), Path(sys.prefix, "include")]
+    folders = [Path(torch.__file__).with_name("include"), Path(sys.base_prefix, "include")]
     includes = [f"-I{folder}" for folder in folders]
     subprocess.run(
         ["cc", "-fsyntax-only", *includes, Path(__file__).with_name("dlpack_layout.c")], check=True

@@ -5,6 +5,7 @@ import gc
 import importlib.util
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import threading
@@ -17,6 +18,7 @@ import numpy as np
 import pytest
 from manual import blocks_of
 from numpy.testing import assert_allclose, assert_array_equal
+from test_interruptions import drop_with_signal_waiting
 
 import gpuferry
 from gpuferry.opengl import Reader
@@ -392,7 +394,10 @@ def test_a_borrowed_frame_is_in_use_until_its_arrays_go(reader, image, pixels):
     with pytest.raises(TimeoutError, match="consumer"):
         capture.submit(image)
     assert_array_equal(row, pixels[3])
+    rows = [row]
     del row
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    pytest.raises(KeyboardInterrupt, drop_with_signal_waiting, rows)
     assert capture.submit(image)
     assert capture.next().sequence == 1
 
@@ -403,6 +408,7 @@ def test_drops_are_counted(reader, image):
         assert capture.next().sequence == 0
         assert capture.submit(image)
     assert ([frame.sequence for frame in capture], capture.dropped) == ([1, 4], 2)
+    pytest.raises(EOFError, capture.next)
     with pytest.raises(ValueError, match="finished"):
         capture.submit(image)
 

@@ -27,6 +27,8 @@ def test_a_future_follows_the_stream_and_can_be_polled_and_timed_out(held):
     assert not future.done()
     with pytest.raises(TimeoutError):
         future.result(0.01)
+    with pytest.raises(ValueError, match="timeout is nan"):
+        future.result(float("nan"))
     release()
     eventually(future.done)
     assert (future.result() == 7).all()
@@ -78,9 +80,9 @@ def test_after_a_fence_the_source_may_change(held):
     assert future.done()
 
 
-def test_a_device_fence_holds_the_stream_and_not_the_thread(held, on_cuda):
-    if not on_cuda:
-        pytest.skip("only a CUDA stream can wait for a transfer")
+def test_a_device_fence_holds_the_stream_and_not_the_thread(held, has_streams):
+    if not has_streams:
+        pytest.skip("only a stream of CUDA or HIP can wait for a transfer")
     array, release = held
     future = gpuferry.to_host_async(array, device_fence=True)
     future.fence()

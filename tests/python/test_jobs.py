@@ -124,7 +124,7 @@ def test_safetensors_load_from_a_file_an_index_or_a_folder(shards, tmp_path):
     assert "one.safetensors" not in Path("/proc/self/maps").read_text()
 
 
-def test_safetensors_give_tensors_on_cuda(gpu, shards, tmp_path):
+def test_safetensors_give_tensors_on_a_gpu(gpu, shards, tmp_path):
     loaded = gpuferry.load_safetensors(tmp_path / "one.safetensors")
     assert all(gpu.has(tensor) for tensor in loaded.values())
     assert_loaded(loaded, shards["one.safetensors"])

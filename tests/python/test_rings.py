@@ -138,9 +138,9 @@ def test_an_exception_in_the_producer_fails_the_ring(ring):
 
 
 def test_timeouts_fail_the_ring():
-    with Ring(slot_bytes=SLOT, timeout=math.inf, first_timeout=0.01) as ring:
+    with Ring(slot_bytes=SLOT, timeout=None, first_timeout=0.01) as ring:
         pytest.raises(gpuferry.Error, ring.wait)
-    with Ring(slot_bytes=SLOT, timeout=0.5, first_timeout=60) as ring:
+    with Ring(slot_bytes=SLOT, timeout=0.5, first_timeout=None) as ring:
         produce(ring.path, b"no room")
         pytest.raises(ValueError, ring.wait)
         pytest.raises(ValueError, list, ring)
@@ -169,7 +169,7 @@ def test_extend_waits_for_the_arrays_stream(held):
 
 
 def test_bad_arguments_are_refused(ring, tmp_path):
-    for options in {"slots": 0}, {"slots": 2**32 + 2}, {"slot_bytes": -1}, {"timeout": 0}:
+    for options in {"slots": 0}, {"slots": 2**32 + 2}, {"slot_bytes": -1}, {"timeout": math.nan}:
         with pytest.raises(ValueError, match=next(iter(options))):
             Ring(**options)
     transposed = gpuferry.to_device(np.zeros((3, 4)).T)

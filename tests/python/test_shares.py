@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from conftest import hold_cuda, hold_opencl
+from conftest import hold_default_stream, hold_opencl
 from manual import blocks_of
 from numpy.testing import assert_array_equal
 
@@ -50,9 +50,9 @@ class Part:
         }
 
 
-def test_views_of_a_cuda_share_can_be_transferred(on_cuda):
-    if not on_cuda:
-        pytest.skip("the default device is not CUDA's")
+def test_views_of_a_share_can_be_transferred(has_streams):
+    if not has_streams:
+        pytest.skip("the default device is OpenCL's")
     host = np.arange(2 << 20, dtype=np.int32)
     alive, first, second = weakref.ref(host), Share(host), Share(host)
     starts = [0, 100, 1 << 20, (1 << 20) + 100, (2 << 20) - 50]
@@ -81,9 +81,12 @@ def test_only_the_part_is_handed_over():
 
 
 @POLICIES
-def test_to_host_waits_for_kernels(on_cuda, require):
+def test_to_host_waits_for_kernels(has_streams, require):
     share = Share(np.zeros(100), require=require)
-    with ThreadPoolExecutor(1) as pool, hold_cuda() if on_cuda else hold_opencl(share.array) as go:
+    with (
+        ThreadPoolExecutor(1) as pool,
+        hold_default_stream() if has_streams else hold_opencl(share.array) as go,
+    ):
         handing = pool.submit(share.to_host)
         try:
             pytest.raises(TimeoutError, handing.result, 0.1)

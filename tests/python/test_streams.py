@@ -6,9 +6,10 @@ import threading
 import numpy as np
 import pytest
 import torch
+from runtime import runtime
 
 import gpuferry
-from gpuferry import _cuda, _devices, _native
+from gpuferry import _devices, _native
 from gpuferry.checkpoint import Stager
 
 MIB = 1 << 20
@@ -21,7 +22,7 @@ def full(size, value):
 @pytest.fixture(params=[None, 0, 10 * MIB], ids=["room", "no room", "some room"])
 def free(request, monkeypatch):
     if request.param is not None:
-        monkeypatch.setattr(_cuda, "free_bytes", lambda context: request.param)
+        monkeypatch.setattr(_devices.Device, "free_bytes", lambda device: request.param)
     return request.param
 
 
@@ -73,12 +74,12 @@ def test_a_fence_on_another_stream_holds_that_one(gpu, free):
 
 
 def test_snapshots_take_a_quarter_of_what_is_free_and_then_go(gpu, monkeypatch):
-    snapshots = _devices.cuda(0).snapshots
+    snapshots = _devices.named(None).snapshots
 
     def taken():
         return sum(snapshot.size for snapshot in list(snapshots))
 
-    monkeypatch.setattr(_cuda, "free_bytes", lambda context: 24 * MIB - taken())
+    monkeypatch.setattr(_devices.Device, "free_bytes", lambda device: 24 * MIB - taken())
     tensor = gpu.put(full(4 * MIB, 1))
     gpuferry.to_host_async(tensor).result()
     with gpu.held(20):
@@ -117,6 +118,15 @@ def test_host_memory_is_read_after_the_stream_has_written_it(gpu, reader):
     assert (gpuferry.to_host(found) == 3).all()
 
 
+def test_an_upload_with_a_device_fence_is_there_after_the_fence(gpu):
+    host = full(2 * MIB, 4)
+    with gpu.held(0.05):
+        future = gpuferry.to_device_async(host, device_fence=True)
+        future.fence()
+        host.zero_()
+    assert (gpu.get(future.result()) == 4).all()
+
+
 def test_after_a_fence_the_host_side_may_be_touched(gpu):
     host, back, target = full(2 * MIB, 4), full(2 * MIB, 0), gpu.put(full(2 * MIB, 0))
     with gpu.held(0.05):
@@ -143,14 +153,17 @@ def test_an_array_that_is_lent_comes_after_a_copy_into_it(gpu):
     array, later = gpuferry.to_device(np.zeros(1000, "u1")), gpu.put(full(1000, 0))
     with gpu.other_stream():
         other = gpuferry._torch.stream(0)
+    address = array.__cuda_array_interface__["data"][0]
     with gpu.held():
         gpuferry.copy_async(array, np.full(1000, 8, "u1"))
-        interface = array.__cuda_array_interface__
         array.__dlpack__(stream=other)
-        context = _devices.cuda(0).handle
-        _cuda.copy(context, other, [(later.data_ptr(), interface["data"][0], 1000)])
+        runtime().copy(later.data_ptr(), address, 1000, other)
     gpu.call("cuCtxSynchronize")
-    assert interface["stream"] == 1 and (gpu.get(later) == 8).all()
+    assert (gpu.get(later) == 8).all()
+    with gpu.held(2 if runtime().api == "cuda" else 0.05):
+        future = gpuferry.copy_async(array, np.full(1000, 9, "u1"))
+        stream = array.__cuda_array_interface__["stream"]
+        assert stream == 1 if runtime().api == "cuda" else stream is None and future.done()
 
 
 class OnlyDLPack:
@@ -190,7 +203,7 @@ def test_the_failure_of_a_dropped_future_is_raised_by_the_next_call(gpu, monkeyp
             seen.set()
 
     monkeypatch.setattr(gpuferry._pending, "_failures", Failures())
-    for pending in gpuferry._pending.using(_devices.cuda(0)):
+    for pending in gpuferry._pending.using(_devices.named(None)):
         pending.wait()
     with monkeypatch.context() as patch:
         patch.setattr(_native, "wait", fail)

@@ -141,6 +141,51 @@ def test_a_snapshot_of_a_module_leaves_its_later_training_alone():
     assert model.bias.item() == pytest.approx(before + 1)
 
 
+def trained(steps):
+    torch.manual_seed(steps)
+    model = torch.nn.Linear(2, 1)
+    optimizer = torch.optim.AdamW(model.parameters(), betas=(0.9, 1 - 0.1**steps))
+    schedule = torch.optim.lr_scheduler.ExponentialLR(optimizer, 0.5)
+    job = {"model": model, "optimizer": optimizer, "schedule": schedule}
+    for _ in range(steps):
+        step(job)
+    return job
+
+
+def step(job):
+    job["optimizer"].zero_grad()
+    job["model"](torch.ones(2)).square().sum().backward()
+    job["optimizer"].step()
+    job["schedule"].step()
+
+
+def states(job):
+    return {name: part.state_dict() for name, part in job.items()}
+
+
+@pytest.mark.parametrize(
+    "copy", [gpuferry.copy, lambda *sides: gpuferry.copy_async(*sides).result()]
+)
+@pytest.mark.parametrize("how", ["objects", "both objects", "state dicts"])
+def test_a_restored_job_goes_on_as_the_saved_one_does(copy, how):
+    job, original = trained(1), trained(3)
+    saved = gpuferry.to_device(states(original))
+    copy(states(job) if how == "state dicts" else job, original if how == "both objects" else saved)
+    assert job["optimizer"].state_dict()["param_groups"] == saved["optimizer"]["param_groups"]
+    assert job["schedule"].last_epoch == (1 if how == "state dicts" else 3)
+    step(job)
+    step(original)
+    assert torch.equal(job["model"].weight, original["model"].weight)
+
+
+def test_saving_into_a_copy_of_an_optimizers_state_leaves_the_optimizer_alone():
+    first, second = trained(1), trained(2)
+    saved = gpuferry.to_host_async(states(first)).result()
+    gpuferry.copy(saved, second)
+    rates = [state["optimizer"]["param_groups"][0]["lr"] for state in (saved, states(first))]
+    assert rates == [0.001 / 4, 0.001 / 2]
+
+
 def test_iterators_are_refused_and_not_passed_over():
     model = torch.nn.Linear(2, 1)
     for lazy in (model.parameters(), model.state_dict().values()):

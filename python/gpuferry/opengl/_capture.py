@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from .. import _native, _pending, _results
 from .._arguments import unsigned
+from .._finalizers import finalizer
 from .._view import foreign_bytes
 from ._context import Context, Link
 from ._image import Image
@@ -38,9 +39,11 @@ class _Loan:
     def __init__(self, frame: object, context: Context | None, room: queue.SimpleQueue[None]):
         self._frame, self._context, self._room = frame, context, room
 
+    @finalizer
     def __del__(self) -> None:
-        self._frame = None
-        self._room.put(None)
+        if self._frame is not None:
+            self._frame = None
+            self._room.put(None)
 
 
 def _borrowed(loan: _Loan, plane: Plane, address: int) -> NDArray[Any]:
@@ -157,8 +160,8 @@ class Capture:
                 except (_native.Error, MemoryError, ValueError) as error:
                     self._left.append(error.with_traceback(None))
 
-    def next(self, timeout: float | None = None) -> Frame | None:
-        """The oldest frame, or None after the last. Raises TimeoutError, or a frame's failure."""
+    def next(self, timeout: float | None = None) -> Frame:
+        """The oldest frame. Raises EOFError after the last, TimeoutError, or a frame's failure."""
         if timeout is None and self._link.is_on_owner() and not (self._signed or self._finished):
             raise RuntimeError("no frame is on its way, and only this thread can submit one")
         waits = _pending.slices(timeout, "no frame has come")
@@ -170,11 +173,14 @@ class Capture:
                     if isinstance(left, Exception):
                         raise left
                     return left
-                try:
-                    if frame := self._take(seconds, self._borrow):
-                        return frame
-                except EOFError:
-                    return None
+                if frame := self._take(seconds, self._borrow):
+                    return frame
 
     def __iter__(self) -> Iterator[Frame]:
-        return iter(self.next, None)
+        return iter(self._next_or_none, None)  # a generator would end at a frame's failure
+
+    def _next_or_none(self) -> Frame | None:
+        try:
+            return self.next()
+        except EOFError:
+            return None

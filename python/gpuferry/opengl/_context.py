@@ -4,9 +4,9 @@ import contextlib
 import ctypes
 import math
 import threading
-import weakref
 
 from .. import _native, _pending
+from .._finalizers import finalize
 from .._pending import Pending
 
 _WINDOW_SYSTEMS = (
@@ -50,8 +50,7 @@ class Context:
         # No thread can finish these in the background, so they keep their memory alive from here.
         self.reads: list[Pending] = []
         self.pointer = _native.attach_opengl(_find_loader())
-        closer = weakref.finalize(self, _close, self.pointer, self.owner, self.reads)
-        closer.atexit = False  # type: ignore[misc]
+        finalize(self, _close, self.pointer, self.owner, self.reads)
 
     def forget_ended_reads(self) -> None:
         while self.reads and _pending.has_ended(self.reads[0], 0):

@@ -16,7 +16,7 @@ _RESULTS = {
 }
 _MATRICES = {"bt709": 0, "bt601": 1, "bt2020": 2}
 _RANGES = {"limited": 0, "full": 1}
-_SITINGS = {"left": 0, "centre": 1, "top-left": 2}
+_SITINGS = {"left": 0, "centre": 1, "center": 1, "top-left": 2}
 _CONVERTERS = {None: 0, "workers": 1, "device": 2}
 _FLIP = 1
 

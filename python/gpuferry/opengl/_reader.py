@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from .. import _native
 from .._arguments import choice, unsigned, width_and_height
+from .._finalizers import WeakSet, finalize
 from . import _moderngl
 from ._capture import Capture
 from ._context import Link
@@ -24,7 +25,7 @@ _ATTACHMENTS = {index: 0x8CE0 + index for index in range(32)} | {"depth": 0x8D00
 _WINDOW_ATTACHMENTS = {0: 0x0405, "back": 0x0405, "front": 0x0404, "depth": 0x1801}
 
 
-def _close(link: Link, captures: weakref.WeakSet[Capture]) -> None:
+def _close(link: Link, captures: WeakSet[Capture]) -> None:
     if link.context is not None:
         link.get().finish_reads()
         for capture in list(captures):
@@ -32,7 +33,7 @@ def _close(link: Link, captures: weakref.WeakSet[Capture]) -> None:
         link.context = None
 
 
-def _close_at_exit(link: weakref.ref[Link], captures: weakref.WeakSet[Capture]) -> None:
+def _close_at_exit(link: weakref.ref[Link], captures: WeakSet[Capture]) -> None:
     if (found := link()) and found.is_on_owner():
         _close(found, captures)
 
@@ -45,11 +46,11 @@ class Reader:
 
     def __init__(self) -> None:
         self._link = Link()
-        self._captures: weakref.WeakSet[Capture] = weakref.WeakSet()
+        self._captures: WeakSet[Capture] = WeakSet()
         # Registered now, it runs before the exit handlers of whatever made the OpenGL context.
         at_exit = functools.partial(_close_at_exit, weakref.ref(self._link), self._captures)
         atexit.register(at_exit)
-        weakref.finalize(self._link, atexit.unregister, at_exit).atexit = False  # type: ignore[misc]
+        finalize(self._link, atexit.unregister, at_exit)
 
     def __enter__(self) -> Self:
         return self
