@@ -115,7 +115,8 @@ def measure(methods: dict[str, Method], frames: int) -> dict[str, float]:
 
 
 def main(frames: int) -> None:
-    context = moderngl.create_standalone_context(backend="egl")
+    egl = "libEGL.so.1"  # moderngl would look for libGL, which a headless machine may lack
+    context = moderngl.create_standalone_context(backend="egl", libegl=egl, libgl=egl)
     print(f"{context.info['GL_RENDERER']}, {WIDTH}x{HEIGHT}, colour and depth")
     with gpuferry.opengl.Reader() as reader:
         ways = Methods(context, reader)

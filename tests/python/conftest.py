@@ -1,6 +1,7 @@
 """The tests run on the default device: PoCL, a stand-in under CUDA or HIP, or a GPU."""
 
 import contextlib
+import threading
 
 import numpy as np
 import pytest
@@ -80,6 +81,11 @@ def hold_opencl(array):
 def hold_default_stream():
     with runtime().current():
         runtime().hold(0)
-        yield runtime().release
-        runtime().release()
+        watchdog = threading.Timer(20, runtime().release)  # a call that blocks fails only its test
+        watchdog.start()
+        try:
+            yield runtime().release
+        finally:
+            watchdog.cancel()
+            runtime().release()
         runtime().call("cuCtxSynchronize")  # or the next hold could keep this one waiting

@@ -27,6 +27,8 @@ moderngl = pytest.importorskip("moderngl")
 
 ROOT = Path(__file__).parents[2]
 WIDTH, HEIGHT = SIZE = 37, 22
+# Named, since moderngl would look for libGL, and only among the system's libraries.
+EGL = {"backend": "egl", "libegl": "libEGL.so.1", "libgl": "libEGL.so.1"}
 CONVERTERS = pytest.mark.parametrize("converter", ["workers", "device"])
 
 
@@ -48,7 +50,7 @@ def on_another_thread(function, *arguments):
 
 @pytest.fixture(scope="module")
 def gl():
-    context = moderngl.create_standalone_context(backend="egl")
+    context = moderngl.create_standalone_context(**EGL)
     yield context
     gc.collect()
     context.release()
@@ -327,9 +329,9 @@ def test_a_reader_dropped_on_another_thread_is_closed_by_its_own(gl, fbo, pixels
 
 @pytest.mark.parametrize("ending", ["", "reader.close(); gl.release(); del frame"])
 def test_exit_with_work_in_flight(ending):
-    program = """
+    program = f"""
 import moderngl, gpuferry
-gl = moderngl.create_standalone_context(backend="egl")
+gl = moderngl.create_standalone_context(**{EGL})
 reader = gpuferry.opengl.Reader()
 image = reader.wrap(gl.texture((1024, 1024), 4))
 capture = reader.capture(borrow=True)

@@ -157,9 +157,9 @@ def test_closing_wakes_both_ends(tmp_path):
     assert not (tmp_path / "ring").exists()
 
 
-def test_extend_waits_for_the_arrays_stream(held):
+def test_extend_waits_for_the_arrays_stream(ring, held):
     array, release = held
-    with Ring(slot_bytes=SLOT) as ring, ThreadPoolExecutor(1) as pool:
+    with ThreadPoolExecutor(1) as pool:
         extending = pool.submit(ring.extend, array)
         try:
             pytest.raises(TimeoutError, extending.result, 0.1)
