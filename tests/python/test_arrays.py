@@ -192,6 +192,14 @@ def test_the_variable_may_leave_the_choice_of_device_open(monkeypatch):
     assert gpuferry.to_device(b"1").device == default
 
 
+def test_a_device_has_the_names_that_it_has_in_c(api):
+    name = gpuferry.to_device(b"1", api).device
+    alias = name.replace("opencl", "CL").replace("hip", "rocm").replace(":", "")
+    assert gpuferry.to_device(b"1", alias).device == name
+    with pytest.raises(gpuferry.DeviceError, match="no such card"):
+        gpuferry.to_device(b"1", f"{api}:no such card")
+
+
 def test_it_needs_only_numpy():
     script = "import sys, gpuferry as g; g.to_host(g.to_device(b'abc')); print(*sys.modules)"
     modules = subprocess.run(
