@@ -4,7 +4,7 @@ Usage: frames.py [FRAMES]     (in each of 5 rounds; default: 100)
 
 Every method draws a frame and gets RGB bytes and float depth from RGBA8 and 24-bit depth. The
 target is for `read`, which like glReadPixels has each frame before it draws the next. Wrong pixels
-end the run, and falling short of the target fails it.
+end the run.
 """
 
 import statistics
@@ -115,7 +115,8 @@ def measure(methods: dict[str, Method], frames: int) -> dict[str, float]:
 
 
 def main(frames: int) -> None:
-    context = moderngl.create_standalone_context(backend="egl")
+    egl = "libEGL.so.1"  # moderngl would look for libGL, which a headless machine may lack
+    context = moderngl.create_standalone_context(backend="egl", libegl=egl, libgl=egl)
     print(f"{context.info['GL_RENDERER']}, {WIDTH}x{HEIGHT}, colour and depth")
     with gpuferry.opengl.Reader() as reader:
         ways = Methods(context, reader)

@@ -5,6 +5,7 @@ import gc
 import importlib.util
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import threading
@@ -17,6 +18,7 @@ import numpy as np
 import pytest
 from manual import blocks_of
 from numpy.testing import assert_allclose, assert_array_equal
+from test_interruptions import drop_with_signal_waiting
 
 import gpuferry
 from gpuferry.opengl import Reader
@@ -25,6 +27,8 @@ moderngl = pytest.importorskip("moderngl")
 
 ROOT = Path(__file__).parents[2]
 WIDTH, HEIGHT = SIZE = 37, 22
+# Named, since moderngl would look for libGL, and only among the system's libraries.
+EGL = {"backend": "egl", "libegl": "libEGL.so.1", "libgl": "libEGL.so.1"}
 CONVERTERS = pytest.mark.parametrize("converter", ["workers", "device"])
 
 
@@ -46,7 +50,7 @@ def on_another_thread(function, *arguments):
 
 @pytest.fixture(scope="module")
 def gl():
-    context = moderngl.create_standalone_context(backend="egl")
+    context = moderngl.create_standalone_context(**EGL)
     yield context
     gc.collect()
     context.release()
@@ -325,9 +329,9 @@ def test_a_reader_dropped_on_another_thread_is_closed_by_its_own(gl, fbo, pixels
 
 @pytest.mark.parametrize("ending", ["", "reader.close(); gl.release(); del frame"])
 def test_exit_with_work_in_flight(ending):
-    program = """
+    program = f"""
 import moderngl, gpuferry
-gl = moderngl.create_standalone_context(backend="egl")
+gl = moderngl.create_standalone_context(**{EGL})
 reader = gpuferry.opengl.Reader()
 image = reader.wrap(gl.texture((1024, 1024), 4))
 capture = reader.capture(borrow=True)
@@ -392,7 +396,10 @@ def test_a_borrowed_frame_is_in_use_until_its_arrays_go(reader, image, pixels):
     with pytest.raises(TimeoutError, match="consumer"):
         capture.submit(image)
     assert_array_equal(row, pixels[3])
+    rows = [row]
     del row
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    pytest.raises(KeyboardInterrupt, drop_with_signal_waiting, rows)
     assert capture.submit(image)
     assert capture.next().sequence == 1
 
@@ -403,6 +410,7 @@ def test_drops_are_counted(reader, image):
         assert capture.next().sequence == 0
         assert capture.submit(image)
     assert ([frame.sequence for frame in capture], capture.dropped) == ([1, 4], 2)
+    pytest.raises(EOFError, capture.next)
     with pytest.raises(ValueError, match="finished"):
         capture.submit(image)
 

@@ -138,9 +138,9 @@ def test_an_exception_in_the_producer_fails_the_ring(ring):
 
 
 def test_timeouts_fail_the_ring():
-    with Ring(slot_bytes=SLOT, timeout=math.inf, first_timeout=0.01) as ring:
+    with Ring(slot_bytes=SLOT, timeout=None, first_timeout=0.01) as ring:
         pytest.raises(gpuferry.Error, ring.wait)
-    with Ring(slot_bytes=SLOT, timeout=0.5, first_timeout=60) as ring:
+    with Ring(slot_bytes=SLOT, timeout=0.5, first_timeout=None) as ring:
         produce(ring.path, b"no room")
         pytest.raises(ValueError, ring.wait)
         pytest.raises(ValueError, list, ring)
@@ -157,9 +157,9 @@ def test_closing_wakes_both_ends(tmp_path):
     assert not (tmp_path / "ring").exists()
 
 
-def test_extend_waits_for_the_arrays_stream(held):
+def test_extend_waits_for_the_arrays_stream(ring, held):
     array, release = held
-    with Ring(slot_bytes=SLOT) as ring, ThreadPoolExecutor(1) as pool:
+    with ThreadPoolExecutor(1) as pool:
         extending = pool.submit(ring.extend, array)
         try:
             pytest.raises(TimeoutError, extending.result, 0.1)
@@ -169,7 +169,7 @@ def test_extend_waits_for_the_arrays_stream(held):
 
 
 def test_bad_arguments_are_refused(ring, tmp_path):
-    for options in {"slots": 0}, {"slots": 2**32 + 2}, {"slot_bytes": -1}, {"timeout": 0}:
+    for options in {"slots": 0}, {"slots": 2**32 + 2}, {"slot_bytes": -1}, {"timeout": math.nan}:
         with pytest.raises(ValueError, match=next(iter(options))):
             Ring(**options)
     transposed = gpuferry.to_device(np.zeros((3, 4)).T)
