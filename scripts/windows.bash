@@ -75,22 +75,30 @@ under_wine() {
             wine wineboot &>"$WINEPREFIX.log" && { wine notepad &>/dev/null & "$@"; }' bash "$@"
 }
 
-# Debian 12 has no DXVK. Debian 13's is DLLs for Windows, and so needs nothing else of that release.
-need_dxvk() (
-    mkdir -p build-windows/dxvk/apt/lists/partial
-    cd build-windows/dxvk || exit
-    [[ ! -e d3d11.dll ]] || exit 0
+# `unpack_from RELEASE FOLDER PACKAGE...` puts another Debian release's packages in FOLDER/unpacked.
+unpack_from() (
+    mkdir -p "$2/apt/lists/partial"
+    cd "$2" || exit
     # shellcheck disable=SC2016 # apt's own syntax
-    echo "deb $(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1) trixie main" >apt/sources.list
+    echo "deb $(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1) $1 main" >apt/sources.list
     local apt=(apt-get -qq -o Dir::Etc::SourceList="$PWD/apt/sources.list" -o Dir::Etc::SourceParts=/dev/null
-        -o Dir::State::Lists="$PWD/apt/lists" -o Dir::Cache="$PWD/apt" -o APT::Sandbox::User="$(id -un)") name
+        -o Dir::State::Lists="$PWD/apt/lists" -o Dir::Cache="$PWD/apt" -o APT::Sandbox::User="$(id -un)") package
     "${apt[@]}" update
-    "${apt[@]}" download dxvk-wine64
-    dpkg-deb -x dxvk-wine64_*.deb unpacked
-    for name in d3d9 d3d10core dxgi d3d11; do
-        cp unpacked/usr/lib/dxvk/wine64/$name.dll.so $name.dll
+    "${apt[@]}" download "${@:3}"
+    for package in "${@:3}"; do
+        dpkg-deb -x "$package"_*.deb unpacked
     done
 )
+
+# Debian 12 has no DXVK. Debian 13's is DLLs for Windows, and so needs nothing else of that release.
+need_dxvk() {
+    local folder=build-windows/dxvk name
+    [[ ! -e $folder/d3d11.dll ]] || return 0
+    unpack_from trixie $folder dxvk-wine64
+    for name in d3d9 d3d10core dxgi d3d11; do
+        cp $folder/unpacked/usr/lib/dxvk/wine64/$name.dll.so $folder/$name.dll
+    done
+}
 
 # Direct3D 9 to 11 on a second implementation. A program takes the DLLs that are beside it.
 stage_dxvk() {
@@ -103,7 +111,7 @@ stage_dxvk() {
     done
     under_wine env WINEDLLOVERRIDES="mscoree,mshtml,winedbg.exe=;d3d9,d3d10core,d3d11,dxgi=n" \
         ON_DXVK=1 DXVK_LOG_LEVEL=none ctest --test-dir build-windows -j "$(nproc)" --output-on-failure \
-        --no-tests=error -R '^(conformance|d3d)\.d3d(9|10|11)|^d3d(9|11)\.' || status=$?
+        --no-tests=error -R '^(conformance|conversion|d3d)\.d3d(9|10|11)|^d3d(9|11)\.' || status=$?
     rm build-windows{,/tests/standin}/{d3d9,d3d10core,d3d11,dxgi}.dll
     return $status
 }

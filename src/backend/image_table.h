@@ -98,6 +98,13 @@ typedef struct gf_image_table {
     ferry_status (*convert)(gf_device *device, gf_converter *converter,
                             const gf_image_access *access, const gf_recipe *recipe, gf_frame *frame,
                             gf_fence **fence);
+
+    /* The frame for convert() always comes from pinned_create(). If its address may not begin a
+     * page, this is the alignment that it does have. */
+    size_t result_alignment;
+    /* Optional together, and may block: a frame's scratch, where memory_create()'s would not do. */
+    ferry_status (*scratch_create)(gf_device *device, const gf_frame *frame, gf_memory **scratch);
+    void (*scratch_destroy)(gf_device *device, gf_memory *scratch);
 } gf_image_table;
 
 /* The room that the kernel's source takes, with its spare word. */

@@ -4,7 +4,34 @@
  * It follows conversion_math.h, in the same dialect and with two more definitions:
  *
  *   GF_SOURCE                 the type of a parameter that stands for the source
- *   GF_LOAD(source, index)    one of its words; there is a spare one after the last texel */
+ *   GF_LOAD(source, index)    one of its words; there is a spare one after the last texel
+ *
+ * A source that is not packed rows has one or both of these too:
+ *
+ *   GF_ROW_TEXELS             texels from one row to the next
+ *   GF_READ(texel)            in place of GF_LOAD: a texture's texel, as the device decodes it */
+
+#ifndef GF_ROW_TEXELS
+#define GF_ROW_TEXELS recipe.source_width
+#endif
+
+#ifdef GF_READ
+
+GF_FUNCTION gf_colour gf_fetch(gf_recipe recipe, GF_SOURCE source, gf_word texel)
+{
+    gf_colour read = GF_READ(texel);
+    return gf_decode(GF_FROM_RGBA32F, GF_AS_WORD(read.r), GF_AS_WORD(read.g), GF_AS_WORD(read.b),
+                     GF_AS_WORD(read.a));
+}
+
+/* The bits of a depth. Those of 16 come back whole, since devices divide inexactly. */
+GF_FUNCTION gf_word gf_first_word(gf_recipe recipe, GF_SOURCE source, gf_word texel)
+{
+    gf_colour read = GF_READ(texel);
+    return recipe.from == GF_FROM_D16 ? gf_quantise(read.r * 65535.0F, 65535U) : GF_AS_WORD(read.r);
+}
+
+#else
 
 GF_FUNCTION gf_word gf_first_word(gf_recipe recipe, GF_SOURCE source, gf_word texel)
 {
@@ -29,6 +56,8 @@ GF_FUNCTION gf_colour gf_fetch(gf_recipe recipe, GF_SOURCE source, gf_word texel
     return gf_decode(recipe.from, gf_first_word(recipe, source, texel), x, y, z);
 }
 
+#endif
+
 GF_FUNCTION gf_colour gf_add(gf_colour sum, float weight, gf_colour colour)
 {
     return gf_colour_of(sum.r + weight * colour.r, sum.g + weight * colour.g,
@@ -40,14 +69,14 @@ GF_FUNCTION gf_colour gf_filter(gf_recipe recipe, GF_SOURCE source, gf_word to, 
 {
     if (to < GF_TO_CB8 && recipe.source_width == recipe.width &&
         recipe.source_height == recipe.height)
-        return gf_fetch(recipe, source, gf_source_row(recipe, y) * recipe.source_width + x);
+        return gf_fetch(recipe, source, gf_source_row(recipe, y) * GF_ROW_TEXELS + x);
     gf_window columns = gf_columns_of(recipe, to, x);
     gf_window rows = gf_rows_of(recipe, to, y);
     gf_colour none = gf_colour_of(0.0F, 0.0F, 0.0F, 0.0F);
     gf_colour sum = none;
     float total = 0.0F;
     for (gf_word row = rows.first; row < rows.end; row++) {
-        gf_word start = gf_source_row(recipe, row) * recipe.source_width;
+        gf_word start = gf_source_row(recipe, row) * GF_ROW_TEXELS;
         gf_colour row_sum = none;
         float row_total = 0.0F;
         for (gf_word column = columns.first; column < columns.end; column++) {
@@ -72,8 +101,7 @@ GF_FUNCTION gf_word gf_element(gf_recipe recipe, GF_SOURCE source, gf_word to, g
 {
     if (to == GF_TO_DEPTH) {
         gf_word row = gf_source_row(recipe, gf_nearest(recipe.source_height, recipe.height, y));
-        gf_word texel =
-            row * recipe.source_width + gf_nearest(recipe.source_width, recipe.width, x);
+        gf_word texel = row * GF_ROW_TEXELS + gf_nearest(recipe.source_width, recipe.width, x);
         return gf_decode_depth(recipe.from, gf_first_word(recipe, source, texel));
     }
     return gf_swap_and_encode(recipe, to, gf_filter(recipe, source, to, x, y));
@@ -83,8 +111,12 @@ GF_FUNCTION gf_word gf_element(gf_recipe recipe, GF_SOURCE source, gf_word to, g
 
 GF_FUNCTION gf_colour gf_rgba8_at(gf_recipe recipe, GF_SOURCE source, gf_word x, gf_word y)
 {
-    gf_word texel = GF_LOAD(source, gf_source_row(recipe, y) * recipe.source_width + x);
+#ifdef GF_READ
+    return GF_READ(gf_source_row(recipe, y) * GF_ROW_TEXELS + x);
+#else
+    gf_word texel = GF_LOAD(source, gf_source_row(recipe, y) * GF_ROW_TEXELS + x);
     return gf_decode(GF_FROM_RGBA8, texel, 0U, 0U, 0U);
+#endif
 }
 
 GF_FUNCTION gf_word gf_four_lumas(gf_recipe recipe, GF_SOURCE source, gf_word x, gf_word y)

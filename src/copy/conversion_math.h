@@ -1,6 +1,6 @@
 /* The arithmetic of conversions, for the copy workers and for every device. It is written in what
- * C, GLSL, OpenCL C and CUDA have in common: no pointers, casts or implicit conversions. Whoever
- * includes this defines:
+ * C, GLSL, HLSL, OpenCL C and CUDA have in common: no pointers, casts or implicit conversions.
+ * Whoever includes this defines:
  *
  *   gf_word                          an unsigned integer of 32 bits
  *   GF_STRUCT(name), GF_FUNCTION     what precedes a struct's members, and a function

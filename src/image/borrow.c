@@ -58,8 +58,7 @@ static ferry_frame_info describe_planes(const gf_image_transfer *transfer)
 {
     const ferry_conversion *conversion = &transfer->region.conversion;
     const gf_planes *planes = &transfer->region.planes;
-    const unsigned char *start =
-        transfer->host ? transfer->host : transfer->frames[0]->frame.pinned.host;
+    const unsigned char *start = gf_convert_result(transfer);
     ferry_frame_info info = {
         .format = conversion->format,
         .width = conversion->width,

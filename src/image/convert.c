@@ -61,10 +61,15 @@ bool gf_convert_on_device(gf_call *call, gf_image_transfer *transfer, gf_frame *
                            transfer->region.conversion.flags & FERRY_CONVERT_ON_DEVICE,
                            &converting->converter))
         return false;
-    extras->scratch_bytes = call->device->backend->images->converter_needs(
-        call->device, converting->converter, &transfer->access, &converting->recipe);
+    const gf_image_table *images = call->device->backend->images;
+    extras->scratch_bytes = images->converter_needs(call->device, converting->converter,
+                                                    &transfer->access, &converting->recipe);
     if (extras->scratch_bytes == 0)
         return false;
+    /* The frame's address is known only once it is mapped, so there has to be room to move to. */
+    if (transfer->borrowed && images->result_alignment &&
+        transfer->region.conversion.alignment > images->result_alignment)
+        extras->result_bytes = planes->padded_extent;
     frame->pinned.size = gf_round_up(converting->in_frame.padded_extent, sizeof(gf_word));
     converting->by = FERRY_CONVERTER_DEVICE;
     transfer->op->transfer.route_reason = "the device converts the image";
@@ -81,6 +86,14 @@ void gf_convert_on_workers(gf_image_transfer *transfer)
     /* The first row may fall to a render thread, so here it is one more, with nothing to do. */
     set_rows(transfer, GF_MAX(region->row_bytes * region->rows, bytes_in(&region->planes)),
              pairs_in(transfer) + 1);
+}
+
+const unsigned char *gf_convert_result(const gf_image_transfer *transfer)
+{
+    const unsigned char *frame = transfer->frames[0]->frame.pinned.host;
+    bool lends_frame = transfer->borrowed && transfer->converting.by == FERRY_CONVERTER_DEVICE &&
+                       (uintptr_t)frame % GF_MAX(transfer->region.conversion.alignment, 1) == 0;
+    return lends_frame || !transfer->host ? frame : transfer->host;
 }
 
 static void copy_pairs(const gf_chunk *chunk, const gf_rows *destination, size_t first, size_t end)
@@ -110,7 +123,8 @@ void gf_convert_job(gf_job *job, size_t offset, size_t size)
     for (size_t i = 0; i < FERRY_MAX_PLANES; i++)
         destination[i] = (gf_rows){transfer->host + planes->offsets[i], planes->pitches[i]};
     if (transfer->converting.by == FERRY_CONVERTER_DEVICE) {
-        copy_pairs(chunk, destination, first, end);
+        if (gf_convert_result(transfer) == transfer->host)
+            copy_pairs(chunk, destination, first, end);
         return;
     }
     gf_rows source = {chunk->staging->host, ((gf_frame *)chunk->staging)->row_pitch};

@@ -29,8 +29,11 @@ static size_t cost_of(const gf_pooled_frame *pooled)
 
 static void free_extras(gf_device *device, gf_pooled_frame *pooled)
 {
-    if (pooled->frame.scratch)
-        device->backend->memory_destroy(device, pooled->frame.scratch);
+    const gf_backend *backend = device->backend;
+    if (pooled->frame.scratch && backend->images->scratch_destroy)
+        backend->images->scratch_destroy(device, pooled->frame.scratch);
+    else if (pooled->frame.scratch)
+        backend->memory_destroy(device, pooled->frame.scratch);
     if (pooled->result)
         gf_pages_free(pooled->result, pooled->extras.result_bytes);
 }
@@ -93,18 +96,20 @@ static bool fits(size_t size, size_t wanted)
 }
 
 static bool suits(const gf_pooled_frame *pooled, const gf_frame *wanted, gf_frame_extras extras,
-                  bool is_texture)
+                  bool has_textures)
 {
     const gf_frame *frame = &pooled->frame;
     if (frame->pinned.use != wanted->pinned.use ||
         !fits(pooled->extras.scratch_bytes, extras.scratch_bytes) ||
         !fits(pooled->extras.result_bytes, extras.result_bytes))
         return false;
-    if (is_texture)
-        return frame->format == wanted->format && frame->kind == wanted->kind &&
-               frame->width == wanted->width && frame->height == wanted->height &&
-               frame->depth == wanted->depth;
-    return fits(frame->pinned.size, wanted->pinned.size);
+    bool has_shape = frame->format == wanted->format && frame->kind == wanted->kind &&
+                     frame->width == wanted->width && frame->height == wanted->height &&
+                     frame->depth == wanted->depth;
+    bool has_room = fits(frame->pinned.size, wanted->pinned.size);
+    if (!has_textures)
+        return has_room;
+    return has_shape && (has_room || !extras.scratch_bytes); /* a result is in a buffer */
 }
 
 /* Finds an idle frame, or reserves the cost of a new one. */
@@ -138,15 +143,18 @@ static ferry_status allocate(gf_device *device, gf_pooled_frame *pooled)
     const gf_backend *backend = device->backend;
     gf_frame_extras extras = pooled->extras;
     gf_memory *scratch = NULL;
-    if (extras.scratch_bytes)
+    if (extras.scratch_bytes && backend->images->scratch_create)
+        GF_TRY(backend->images->scratch_create(device, &pooled->frame, &scratch));
+    else if (extras.scratch_bytes)
         GF_TRY(backend->memory_create(device, extras.scratch_bytes, &scratch));
     pooled->frame.scratch = scratch;
     if (extras.result_bytes)
         pooled->result = gf_pages_alloc(extras.result_bytes, device->numa_node);
     if (extras.result_bytes && !pooled->result)
         return gf_out_of_memory("a frame");
-    return backend->images->frame_create ? backend->images->frame_create(device, &pooled->frame)
-                                         : backend->pinned_create(device, &pooled->frame.pinned);
+    if (backend->images->frame_create && !scratch)
+        return backend->images->frame_create(device, &pooled->frame);
+    return backend->pinned_create(device, &pooled->frame.pinned);
 }
 
 static ferry_status create(gf_call *call, const gf_frame *wanted, gf_frame_extras extras,

@@ -98,6 +98,9 @@ bool gf_convert_on_device(gf_call *call, gf_image_transfer *transfer, gf_frame *
                           gf_frame_extras *extras);
 void gf_convert_on_workers(gf_image_transfer *transfer);
 
+/* Where the planes go, once the frame is mapped: the frame itself, or the workers' side. */
+const unsigned char *gf_convert_result(const gf_image_transfer *transfer);
+
 /* The host side's copy(). */
 void gf_convert_job(gf_job *job, size_t offset, size_t size);
 

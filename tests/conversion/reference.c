@@ -344,7 +344,7 @@ ferry_converter check_borrow(const picture *source, const ferry_image_region *re
 static bool device_should_convert(void)
 {
     const char *name = app->name;
-    if (strcmp(name, "cuda") == 0)
+    if (strcmp(name, "cuda") == 0 || strcmp(name, "d3d11") == 0 || strcmp(name, "d3d12") == 0)
         return true;
     if (strncmp(name, "opengl", 6) == 0)
         return !strstr(name, "-3.");

@@ -137,4 +137,21 @@ static inline UINT gf_d3d11_cpu_access(const gf_pinned *staging)
 /* Takes over the resource, even when it fails. */
 ferry_status gf_d3d11_texture_new(const gf_texture *made, gf_texture **texture);
 
+/* Begins a batch with the copy between the access's box and another texture. Layers lie
+ * `rows_apart` in that, or with 0 in layers of its own. */
+ferry_status gf_d3d11_begin_with_copy(gf_device *device, const gf_image_access *access, void *other,
+                                      UINT rows_apart, gf_d3d11_batch *batch);
+
+/* ---- convert.c ---- */
+
+ferry_status gf_d3d11_converter_create(gf_device *device, gf_converter **converter);
+void gf_d3d11_converter_destroy(gf_device *device, gf_converter *converter);
+size_t gf_d3d11_converter_needs(gf_device *device, gf_converter *converter,
+                                const gf_image_access *access, const gf_recipe *recipe);
+ferry_status gf_d3d11_scratch_create(gf_device *device, const gf_frame *frame, gf_memory **memory);
+void gf_d3d11_scratch_destroy(gf_device *device, gf_memory *memory);
+ferry_status gf_d3d11_convert(gf_device *device, gf_converter *converter,
+                              const gf_image_access *access, const gf_recipe *recipe,
+                              gf_frame *frame, gf_fence **fence);
+
 #endif

@@ -200,20 +200,26 @@ static void copy_subresource(gf_d3d11_device *device, const gf_image_access *acc
         device->calls->copy(device, whole, stand_in, NULL);
 }
 
-/* Layers lie `rows_apart` in the other texture, or with 0 in layers of its own. */
-static ferry_status transfer(gf_device *base, const gf_image_access *access, void *other,
-                             UINT rows_apart, gf_fence **fence)
+ferry_status gf_d3d11_begin_with_copy(gf_device *base, const gf_image_access *access, void *other,
+                                      UINT rows_apart, gf_d3d11_batch *batch)
 {
     gf_d3d11_device *device = gf_d3d11(base);
     void *scratch = NULL;
-    gf_d3d11_batch batch;
     GF_TRY(find_scratch(device, access, &scratch));
-    GF_TRY(gf_d3d11_begin(base, &batch));
+    GF_TRY(gf_d3d11_begin(base, batch));
     bool is_volume = access->texture->shape.dimension == VOLUME;
     for (UINT i = 0; i < (is_volume ? 1 : access->box.depth); i++) {
         gf_d3d11_place place = {other, rows_apart ? 0 : i, .y = i * rows_apart};
         copy_subresource(device, access, is_volume ? 0 : access->box.z + i, place, scratch);
     }
+    return FERRY_OK;
+}
+
+static ferry_status transfer(gf_device *device, const gf_image_access *access, void *other,
+                             UINT rows_apart, gf_fence **fence)
+{
+    gf_d3d11_batch batch;
+    GF_TRY(gf_d3d11_begin_with_copy(device, access, other, rows_apart, &batch));
     *fence = gf_d3d11_end(&batch);
     return FERRY_OK;
 }
@@ -254,4 +260,11 @@ const gf_image_table gf_d3d11_images = {
     .copy = copy,
     .snapshot = snapshot,
     .is_signed = is_signed,
+    .converter_create = gf_d3d11_converter_create,
+    .converter_destroy = gf_d3d11_converter_destroy,
+    .converter_needs = gf_d3d11_converter_needs,
+    .convert = gf_d3d11_convert,
+    .result_alignment = 16, /* all that Map() promises */
+    .scratch_create = gf_d3d11_scratch_create,
+    .scratch_destroy = gf_d3d11_scratch_destroy,
 };

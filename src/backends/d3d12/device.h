@@ -146,6 +146,9 @@ ferry_status gf_d3d12_bounce_ready(gf_d3d12_device *device, const gf_image_acces
                                    gf_d3d12_bounce *bounce, size_t size);
 void gf_d3d12_bounce_empty(gf_d3d12_bounce *bounce);
 
+void gf_d3d12_transition(gf_fence *job, ID3D12Resource *resource, UINT subresource,
+                         D3D12_RESOURCE_STATES before, D3D12_RESOURCE_STATES after);
+
 /* Records the copy between the access's box and the bounce buffer's rows, whose slices have no
  * gaps. */
 void gf_d3d12_record(gf_d3d12_device *device, gf_fence *job, const gf_image_access *access,
@@ -155,5 +158,15 @@ static inline size_t gf_d3d12_row_pitch(ferry_format format, uint32_t width)
 {
     return gf_round_up(ferry_format_row_bytes(format, width), D3D12_TEXTURE_DATA_PITCH_ALIGNMENT);
 }
+
+/* ---- convert.c ---- */
+
+ferry_status gf_d3d12_converter_create(gf_device *device, gf_converter **converter);
+void gf_d3d12_converter_destroy(gf_device *device, gf_converter *converter);
+
+/* Follows the copy to `source` in the same job. */
+void gf_d3d12_record_conversion(gf_fence *job, const gf_converter *converter,
+                                const gf_recipe *recipe, gf_d3d12_rows source,
+                                ID3D12Resource *result);
 
 #endif

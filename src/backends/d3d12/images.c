@@ -150,13 +150,13 @@ static ferry_status begin_on_image(gf_device *base, const gf_image_access *acces
 
 static ferry_status begin_on_link(gf_device *base, const gf_image_access *access,
                                   const gf_d3d12_block *frame, ID3D12Resource *rows, size_t offset,
-                                  gf_fence **job)
+                                  size_t size, gf_fence **job)
 {
     bool upload = access->direction == GF_UPLOAD;
     GF_TRY(gf_d3d12_job_begin(gf_d3d12(base), gf_d3d12(base)->copies[access->direction], job));
     gf_d3d12_rows host = {.buffer = frame->buffer};
     gf_d3d12_rows own = {.buffer = rows, .offset = offset};
-    gf_d3d12_copy_rows(*job, upload ? own : host, upload ? host : own, bytes_in(access), 1);
+    gf_d3d12_copy_rows(*job, upload ? own : host, upload ? host : own, size, 1);
     return FERRY_OK;
 }
 
@@ -169,8 +169,26 @@ static ferry_status read_snapshot(gf_device *device, const gf_image_access *acce
                  ferry_format_rows(format, access->box.y);
     gf_fence *job = NULL;
     GF_TRY(begin_on_link(device, access, block, access->texture->bounce.rows,
-                         row * gf_d3d12_row_pitch(format, access->box.width), &job));
+                         row * gf_d3d12_row_pitch(format, access->box.width), bytes_in(access),
+                         &job));
     return gf_d3d12_job_submit(gf_d3d12(device), job, fence);
+}
+
+/* Submits the job, and the copy of `size` bytes between the frame and its bounce buffer. */
+static ferry_status submit_with_link(gf_device *device, const gf_image_access *access,
+                                     const gf_d3d12_block *block, size_t size, gf_fence *on_image,
+                                     gf_fence **fence)
+{
+    gf_fence *on_link = NULL;
+    ferry_status status =
+        begin_on_link(device, access, block, block->bounce.rows, 0, size, &on_link);
+    if (status != FERRY_OK) {
+        gf_d3d12_job_discard(on_image);
+        return status;
+    }
+    gf_fence *first = access->direction == GF_UPLOAD ? on_link : on_image;
+    first->sequel = access->direction == GF_UPLOAD ? on_image : on_link;
+    return gf_d3d12_job_submit(gf_d3d12(device), first, fence);
 }
 
 static ferry_status copy(gf_device *device, const gf_image_access *access, gf_frame *frame,
@@ -179,17 +197,35 @@ static ferry_status copy(gf_device *device, const gf_image_access *access, gf_fr
     gf_d3d12_block *block = frame->pinned.handle;
     if (!access->texture->resource)
         return read_snapshot(device, access, block, fence);
-    gf_fence *on_image = NULL;
-    gf_fence *on_link = NULL;
-    GF_TRY(begin_on_image(device, access, &block->bounce, frame->pinned.size, &on_image));
-    ferry_status status = begin_on_link(device, access, block, block->bounce.rows, 0, &on_link);
-    if (status != FERRY_OK) {
-        gf_d3d12_job_discard(on_image);
-        return status;
-    }
-    gf_fence *first = access->direction == GF_UPLOAD ? on_link : on_image;
-    first->sequel = access->direction == GF_UPLOAD ? on_image : on_link;
-    return gf_d3d12_job_submit(gf_d3d12(device), first, fence);
+    gf_fence *job = NULL;
+    GF_TRY(begin_on_image(device, access, &block->bounce, frame->pinned.size, &job));
+    return submit_with_link(device, access, block, bytes_in(access), job, fence);
+}
+
+static size_t converter_needs(gf_device *device, gf_converter *converter,
+                              const gf_image_access *access, const gf_recipe *recipe)
+{
+    (void)device, (void)converter, (void)recipe;
+    return plan_of(access).stream->type == D3D12_COMMAND_LIST_TYPE_COPY ? 0 : bytes_in(access);
+}
+
+/* The texels stop in the frame's scratch, and the result in its bounce buffer. */
+static ferry_status convert(gf_device *base, gf_converter *converter, const gf_image_access *access,
+                            const gf_recipe *recipe, gf_frame *frame, gf_fence **fence)
+{
+    gf_d3d12_device *device = gf_d3d12(base);
+    gf_d3d12_block *block = frame->pinned.handle;
+    plan chosen = plan_of(access);
+    gf_fence *job = NULL;
+    GF_TRY(gf_d3d12_bounce_ready(device, access, &block->bounce, frame->pinned.size));
+    GF_TRY(gf_d3d12_job_begin(device, chosen.stream, &job));
+    gf_d3d12_bounce texels = block->bounce;
+    texels.rows = (ID3D12Resource *)frame->scratch;
+    gf_d3d12_record(device, job, access, chosen.state, &texels);
+    gf_d3d12_rows source = {texels.rows, 0,
+                            gf_d3d12_row_pitch(access->info.format, access->box.width)};
+    gf_d3d12_record_conversion(job, converter, recipe, source, block->bounce.rows);
+    return submit_with_link(base, access, block, gf_recipe_result_bytes(recipe), job, fence);
 }
 
 static ferry_status snapshot(gf_device *device, const gf_image_access *access, gf_texture **taken,
@@ -220,4 +256,8 @@ const gf_image_table gf_d3d12_images = {
     .copy = copy,
     .snapshot = snapshot,
     .is_signed = is_signed,
+    .converter_create = gf_d3d12_converter_create,
+    .converter_destroy = gf_d3d12_converter_destroy,
+    .converter_needs = converter_needs,
+    .convert = convert,
 };

@@ -53,11 +53,10 @@ static ferry_status ready_scratch(gf_d3d12_device *device, gf_d3d12_bounce *boun
 ferry_status gf_d3d12_bounce_ready(gf_d3d12_device *device, const gf_image_access *access,
                                    gf_d3d12_bounce *bounce, size_t size)
 {
-    D3D12_RESOURCE_DESC shape = gf_d3d12_buffer_shape(size);
     if (!bounce->rows)
-        GF_TRY(gf_d3d12_allocate(device, &shape, &bounce->rows));
+        GF_TRY(gf_d3d12_memory_create(&device->base, size, (gf_memory **)&bounce->rows));
     if (access->info.samples > 1) {
-        shape = access->texture->shape;
+        D3D12_RESOURCE_DESC shape = access->texture->shape;
         return ready_scratch(device, bounce,
                              (D3D12_RESOURCE_DESC){.Dimension = shape.Dimension,
                                                    .Width = shape.Width,
@@ -76,13 +75,13 @@ ferry_status gf_d3d12_bounce_ready(gf_d3d12_device *device, const gf_image_acces
 
 /* ---- Commands ---- */
 
-static void transition(const recorder *state, ID3D12Resource *resource, UINT subresource,
-                       D3D12_RESOURCE_STATES before, D3D12_RESOURCE_STATES after)
+void gf_d3d12_transition(gf_fence *job, ID3D12Resource *resource, UINT subresource,
+                         D3D12_RESOURCE_STATES before, D3D12_RESOURCE_STATES after)
 {
     D3D12_RESOURCE_BARRIER barrier = {.Type = D3D12_RESOURCE_BARRIER_TYPE_TRANSITION,
                                       .Transition = {resource, subresource, before, after}};
     if (before != after)
-        GF_COM(ResourceBarrier, state->job->commands, 1, &barrier);
+        GF_COM(ResourceBarrier, job->commands, 1, &barrier);
 }
 
 static D3D12_TEXTURE_COPY_LOCATION in_texture(ID3D12Resource *texture, UINT subresource)
@@ -137,12 +136,12 @@ static void copy_samples(const recorder *state, UINT subresource, gf_d3d12_rows 
 {
     const gf_texture *texture = state->access->texture;
     ID3D12Resource *resolved = state->bounce->scratch;
-    transition(state, resolved, 0, COMMON, D3D12_RESOURCE_STATE_RESOLVE_DEST);
+    gf_d3d12_transition(state->job, resolved, 0, COMMON, D3D12_RESOURCE_STATE_RESOLVE_DEST);
     GF_COM(ResolveSubresource, state->job->commands, resolved, 0, texture->resource, subresource,
            texture->texels.typed);
-    transition(state, resolved, 0, D3D12_RESOURCE_STATE_RESOLVE_DEST, COPY_SOURCE);
+    gf_d3d12_transition(state->job, resolved, 0, D3D12_RESOURCE_STATE_RESOLVE_DEST, COPY_SOURCE);
     copy_colour(state, in_texture(resolved, 0), 0, rows);
-    transition(state, resolved, 0, COPY_SOURCE, COMMON);
+    gf_d3d12_transition(state->job, resolved, 0, COPY_SOURCE, COMMON);
 }
 
 /* Depth is copied only whole, so an upload reads the level, changes it and writes it back. */
@@ -159,20 +158,20 @@ static void copy_depth(const recorder *state, UINT subresource, gf_d3d12_rows ro
     gf_d3d12_rows part = {
         scratch, box->y * pitch + ferry_format_row_bytes(access->info.format, box->x), pitch};
 
-    transition(state, scratch, 0, COMMON, COPY_DEST);
+    gf_d3d12_transition(state->job, scratch, 0, COMMON, COPY_DEST);
     GF_COM(CopyTextureRegion, state->job->commands, &whole, 0, 0, 0, &own, NULL);
-    transition(state, scratch, 0, COPY_DEST, COPY_SOURCE);
+    gf_d3d12_transition(state->job, scratch, 0, COPY_DEST, COPY_SOURCE);
     if (state->upload) {
-        transition(state, scratch, 0, COPY_SOURCE, COPY_DEST);
+        gf_d3d12_transition(state->job, scratch, 0, COPY_SOURCE, COPY_DEST);
         gf_d3d12_copy_rows(state->job, part, rows, width, box->height);
-        transition(state, scratch, 0, COPY_DEST, COPY_SOURCE);
-        transition(state, own.pResource, subresource, COPY_SOURCE, COPY_DEST);
+        gf_d3d12_transition(state->job, scratch, 0, COPY_DEST, COPY_SOURCE);
+        gf_d3d12_transition(state->job, own.pResource, subresource, COPY_SOURCE, COPY_DEST);
         GF_COM(CopyTextureRegion, state->job->commands, &own, 0, 0, 0, &whole, NULL);
-        transition(state, own.pResource, subresource, COPY_DEST, COPY_SOURCE);
+        gf_d3d12_transition(state->job, own.pResource, subresource, COPY_DEST, COPY_SOURCE);
     } else {
         gf_d3d12_copy_rows(state->job, rows, part, width, box->height);
     }
-    transition(state, scratch, 0, COPY_SOURCE, COMMON);
+    gf_d3d12_transition(state->job, scratch, 0, COPY_SOURCE, COMMON);
 }
 
 void gf_d3d12_record(gf_d3d12_device *device, gf_fence *job, const gf_image_access *access,
@@ -188,7 +187,7 @@ void gf_d3d12_record(gf_d3d12_device *device, gf_fence *job, const gf_image_acce
     for (UINT i = 0; i < box->depth; i++) {
         UINT subresource = box->level + (is_volume ? 0 : (box->z + i) * texture->shape.MipLevels);
         if (!is_volume || i == 0)
-            transition(&state, texture->resource, subresource, found, needed);
+            gf_d3d12_transition(job, texture->resource, subresource, found, needed);
         if (access->info.samples > 1)
             copy_samples(&state, subresource, rows_of(&state, i));
         else if (is_depth_buffer(texture))
@@ -197,6 +196,6 @@ void gf_d3d12_record(gf_d3d12_device *device, gf_fence *job, const gf_image_acce
             copy_colour(&state, in_texture(texture->resource, subresource),
                         is_volume ? box->z + i : 0, rows_of(&state, i));
         if (!is_volume || i + 1 == box->depth)
-            transition(&state, texture->resource, subresource, needed, found);
+            gf_d3d12_transition(job, texture->resource, subresource, needed, found);
     }
 }
