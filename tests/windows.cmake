@@ -8,6 +8,10 @@ foreach(folder conformance conversion d3d d3d9 d3d11 d3d12 windows)
   add_suite(${folder})
 endforeach()
 
+foreach(folder d3d11 d3d12)
+  target_sources(${folder}_suite PRIVATE conversion/reference.c)
+endforeach()
+
 # The linker's --wrap would also fail the allocations behind thread-local variables, which abort.
 # So only the library's own calls are renamed.
 add_suite(faults)

@@ -2,6 +2,8 @@
 #include "rigs/d3d/spy.h"
 #include "support/fixture.h"
 
+#include <string.h>
+
 #define SIDE 64
 #define BYTES (SIDE * SIDE * 4)
 
@@ -96,6 +98,40 @@ TEST(steady_capture_creates_nothing_and_makes_no_waiting_call)
     }
 }
 
+static const ferry_conversion nv12 = {sizeof nv12, FERRY_FORMAT_NV12, .range = FERRY_RANGE_FULL,
+                                      .flags = FERRY_CONVERT_ON_DEVICE};
+
+static ferry_converter convert_grey(ferry_image *image, uint8_t grey)
+{
+    ferry_frame *frame = NULL;
+    ferry_frame_info info = {.struct_size = sizeof info};
+    ferry_ticket ticket = 0;
+    paint_grey(image, grey);
+    assert_ok(ferry_image_borrow(image, REGION(.conversion = &nv12), NULL, &frame, &ticket));
+    assert_lands(ticket);
+    assert_ok(ferry_frame_describe(frame, &info));
+    assert_all(info.planes[0], grey, SIDE * SIDE);
+    assert_all(info.planes[1], 128, SIDE * SIDE / 2);
+    ferry_frame_release(frame);
+    return info.converter;
+}
+
+TEST(steady_conversion_creates_nothing_and_makes_no_waiting_call)
+{
+    bool has_shader = strcmp(app->name, "d3d11") == 0 || strcmp(app->name, "d3d12") == 0;
+    ferry_converter expected = has_shader ? FERRY_CONVERTER_DEVICE : FERRY_CONVERTER_WORKERS;
+    ferry_image *image = new_canvas(SIDE, 4);
+    size_t waits = spy.waits;
+    size_t created = 0;
+    for (uint8_t grey = 0; grey < 20; grey++) {
+        if (grey == 10)
+            created = spy.created;
+        assert_int_equal(convert_grey(image, grey), expected);
+    }
+    assert_int_equal(spy.created, created);
+    assert_int_equal(spy.waits, waits);
+}
+
 TEST(buffers_and_uploads_make_no_waiting_call_either)
 {
     const unsigned char *source = new_random_host(6 * MIB, 1);
@@ -183,6 +219,9 @@ TEST(close_gives_up_every_reference_though_handles_are_left)
     ferry_ticket ticket = 0;
     upload(new_buffer(KIB), 0, new_host(KIB), KIB, NULL);
     assert_ok(ferry_image_borrow(image, NULL, NULL, &frame, &ticket));
+    assert_lands(ticket);
+    assert_ok(ferry_image_download(new_pageable(BYTES), BYTES, image, REGION(.conversion = &nv12),
+                                   NULL, &ticket));
     assert_lands(ticket);
     assert_true(app->live_objects() > objects);
     close_context();

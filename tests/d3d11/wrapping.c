@@ -1,49 +1,9 @@
 /* The application's own Direct3D 11 resources. Direct3D 10 shares this code. */
-#include "rigs/d3d/spy.h"
-#include "support/fixture.h"
+#include "d3d11/objects.h"
 
-#include <d3d11.h>
 #include <gpuferry/d3d10.h>
-#include <gpuferry/d3d11.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define SIDE 32
-#define TEXELS (SIDE * SIDE)
-
-static ID3D11Device *native(void)
-{
-    return ferry_d3d11_device_handle(context);
-}
-
-static ID3D11DeviceContext *commands(void)
-{
-    ID3D11DeviceContext *immediate = NULL;
-    GF_COM(GetImmediateContext, native(), &immediate);
-    gf_d3d_release(immediate);
-    return immediate;
-}
-
-static D3D11_TEXTURE2D_DESC square(DXGI_FORMAT format, UINT bind, UINT samples)
-{
-    return (D3D11_TEXTURE2D_DESC){SIDE, SIDE, 1, 1, format, {samples, 0}, .BindFlags = bind};
-}
-
-static ID3D11Resource *new_texture(D3D11_TEXTURE2D_DESC shape, const void *texels)
-{
-    ID3D11Texture2D *texture = NULL;
-    D3D11_SUBRESOURCE_DATA data = {texels, SIDE * 4, 0};
-    CALL(CreateTexture2D, native(), &shape, texels ? &data : NULL, &texture);
-    return keep(texture);
-}
-
-static ferry_image *wrap(ID3D11Resource *texture, DXGI_FORMAT format)
-{
-    ferry_image *image = NULL;
-    assert_ok(ferry_d3d11_image_wrap(context, texture, format, &image));
-    assert_ptr_equal(ferry_d3d11_image_handle(image), texture);
-    return image;
-}
 
 /* Releases the image. */
 static void *read_once(ferry_image *image, const ferry_image_region *region)
@@ -128,18 +88,6 @@ TEST(typeless_samples_are_resolved_in_the_format_that_is_named)
     assert_int_equal(texels[0], 0xFF3300FF);
 }
 
-static ID3D11Resource *new_depth_buffer(DXGI_FORMAT typeless, DXGI_FORMAT typed, float depth)
-{
-    ID3D11Resource *texture = new_texture(square(typeless, D3D11_BIND_DEPTH_STENCIL, 1), NULL);
-    ID3D11DepthStencilView *view = NULL;
-    D3D11_DEPTH_STENCIL_VIEW_DESC shape = {typed, .ViewDimension = D3D11_DSV_DIMENSION_TEXTURE2D};
-    CALL(CreateDepthStencilView, native(), texture, &shape, &view);
-    GF_COM(ClearDepthStencilView, commands(), view, D3D11_CLEAR_DEPTH | D3D11_CLEAR_STENCIL, depth,
-           0x5A);
-    gf_d3d_release(view);
-    return texture;
-}
-
 TEST(part_of_a_cleared_depth_buffer_has_its_depth_and_no_stencil)
 {
     const struct {
@@ -215,8 +163,7 @@ TEST(a_predicate_skips_no_transfer_and_stays_set)
     SPY_ON(commands(), CopySubresourceRegion, copy);
     ferry_ticket ticket = upload(new_buffer(KIB), 0, new_host(KIB), KIB, NULL);
     ferry_status status = ferry_wait(ticket, FERRY_FOREVER);
-    spy_replace((gf_function *)&commands()->lpVtbl->CopySubresourceRegion, (gf_function)real_copy,
-                &(gf_function){0});
+    STOP_SPYING_ON(commands(), CopySubresourceRegion, copy);
     assert_ok(status);
     assert_false(copied_under_a_predicate);
 

@@ -1,6 +1,7 @@
 /* Resource states, queues and fences on Direct3D 12. */
 #include "rigs/d3d/d3d12.h"
-#include "support/fixture.h"
+
+#include "conversion/reference.h"
 
 #define SIDE 32
 #define BYTES (SIDE * SIDE * 4)
@@ -112,6 +113,56 @@ TEST(images_move_on_compute_and_copy_queues_in_the_states_that_those_have)
         ferry_image_release(image);
         ferry_queue_release(queue);
     }
+}
+
+static ferry_converter check_conversion(ferry_image *image, const ferry_copy_options *options)
+{
+    picture source = {image, FERRY_FORMAT_RGBA8, SIDE, SIDE, new_random_host(BYTES, 3)};
+    const ferry_image_region *region =
+        REGION(.x = 1, .conversion = CONVERSION(.format = FERRY_FORMAT_NV12));
+    ferry_frame *frame = NULL;
+    ferry_frame_info info = {.struct_size = sizeof info};
+    ferry_ticket ticket = 0;
+    assert_ok(ferry_image_upload(image, NULL, source.texels, BYTES, options, NULL));
+    assert_ok(ferry_image_borrow(image, region, options, &frame, &ticket));
+    assert_lands(ticket);
+    assert_ok(ferry_frame_describe(frame, &info));
+    check_samples(&source, region, info.planes, info.row_pitches);
+    ferry_frame_release(frame);
+    ferry_image_release(image);
+    return info.converter;
+}
+
+TEST(a_conversion_keeps_the_state_and_falls_to_the_workers_on_a_copy_queue)
+{
+    assert_int_equal(check_conversion(new_target(1, STATE(RENDER_TARGET)), NULL),
+                     FERRY_CONVERTER_DEVICE);
+    assert_int_equal(d3d12_followed_state(), STATE(RENDER_TARGET));
+    for (UINT type = D3D12_COMMAND_LIST_TYPE_COMPUTE; type <= D3D12_COMMAND_LIST_TYPE_COPY;
+         type++) {
+        ferry_queue *queue = NULL;
+        assert_ok(ferry_d3d12_queue_create(context, d3d12_new_queue(type), NULL, &queue));
+        assert_int_equal(check_conversion(new_target(1, STATE(COMMON)), OPTIONS(.queue = queue)),
+                         type == D3D12_COMMAND_LIST_TYPE_COPY ? FERRY_CONVERTER_WORKERS
+                                                              : FERRY_CONVERTER_DEVICE);
+        assert_int_equal(d3d12_followed_state(), STATE(COMMON));
+        ferry_queue_release(queue);
+    }
+    assert_int_equal(d3d12_link_copies_elsewhere, 0);
+}
+
+static gf_function real_refusal;
+static HRESULT WINAPI spy_refusal(void)
+{
+    return E_INVALIDARG;
+}
+
+TEST(the_workers_convert_if_the_device_refuses_the_shader)
+{
+    SPY_ON(d3d12_device, CreateComputePipelineState, refusal);
+    ferry_converter converter = check_conversion(new_target(1, STATE(COMMON)), NULL);
+    STOP_SPYING_ON(d3d12_device, CreateComputePipelineState, refusal);
+    assert_int_equal(converter, FERRY_CONVERTER_WORKERS);
 }
 
 TEST(an_image_behind_a_held_queue_holds_up_no_other_download)

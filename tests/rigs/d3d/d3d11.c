@@ -31,8 +31,18 @@ static HRESULT WINAPI spy_data(commands *self, void *query, void *data, UINT siz
     return spy_answer(query, real_data(self, query, data, size, flags));
 }
 
+MAKER(shader, (void *self, const void *code, SIZE_T size, void *linkage, void **made),
+      (self, code, size, linkage, made))
+MAKER(source_view, (void *self, void *resource, const void *shape, void **made),
+      (self, resource, shape, made))
+MAKER(result_view, (void *self, void *resource, const void *shape, void **made),
+      (self, resource, shape, made))
+
 static void spy_on_version(void)
 {
+    SPY_ON(native, CreateComputeShader, shader);
+    SPY_ON(native, CreateShaderResourceView, source_view);
+    SPY_ON(native, CreateUnorderedAccessView, result_view);
     SPY_ON(stream, Map, map);
     SPY_ON(stream, End, end);
     SPY_ON(stream, GetData, data);

@@ -22,6 +22,9 @@ MAKER(allocator, (void *self, UINT type, REFIID id, void **made), (self, type, i
 MAKER(list,
       (void *self, UINT node, UINT type, void *allocator, void *state, REFIID id, void **made),
       (self, node, type, allocator, state, id, made))
+MAKER(signature, (void *self, UINT node, const void *code, SIZE_T size, REFIID id, void **made),
+      (self, node, code, size, id, made))
+MAKER(pipeline, (void *self, const void *shape, REFIID id, void **made), (self, shape, id, made))
 FALLIBLE(reset, (void *self, void *allocator, void *state), (self, allocator, state))
 FALLIBLE(close, (void *self), (self))
 FALLIBLE(map, (void *self, UINT level, const void *range, void **data), (self, level, range, data))
@@ -184,6 +187,8 @@ void d3d12_spy_start(ID3D12CommandQueue *queue, ID3D12Fence *fence, ID3D12Graphi
     SPY_ON(d3d12_device, CreateFence, fence);
     SPY_ON(d3d12_device, CreateCommandAllocator, allocator);
     SPY_ON(d3d12_device, CreateCommandList, list);
+    SPY_ON(d3d12_device, CreateRootSignature, signature);
+    SPY_ON(d3d12_device, CreateComputePipelineState, pipeline);
     SPY_ON(d3d12_device, GetDeviceRemovedReason, reason);
     SPY_ON(fence, GetCompletedValue, value);
     SPY_ON(fence, SetEventOnCompletion, notify);

@@ -15,6 +15,9 @@
     spy_replace((gf_function *)&(object)->lpVtbl->method, (gf_function)spy_##name, \
                 (gf_function *)&real_##name)
 void spy_replace(gf_function *slot, gf_function replacement, gf_function *real);
+#define STOP_SPYING_ON(object, method, name)                                        \
+    spy_replace((gf_function *)&(object)->lpVtbl->method, (gf_function)real_##name, \
+                &(gf_function){0})
 
 /* Defines both for a method that makes an object, and for one that only may fail. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): parameter lists */
