@@ -44,7 +44,7 @@ get_property(checks DIRECTORY PROPERTY TESTS)
 list(FILTER checks INCLUDE REGEX d3d)
 set_property(TEST ${checks} APPEND PROPERTY ENVIRONMENT GPUFERRY_STAGING=8M)
 # Wine's own command thread spins, and makes these three times as slow. The rest keep it.
-list(FILTER checks INCLUDE REGEX "^(conformance.d3d(9|10)|faults)")
+list(FILTER checks INCLUDE REGEX "^(conformance.d3d(9|10)|conversion|faults)")
 set_property(TEST ${checks} APPEND PROPERTY ENVIRONMENT WINE_D3D_CONFIG=csmt=0)
 
 # In a folder of their own, so that no other program finds the stand-in.
