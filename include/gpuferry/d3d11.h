@@ -8,7 +8,8 @@
  *            in the first poll, wait or ferry_progress() after its transfers have ended, which
  *            must come before ResizeBuffers() for a back buffer. Nothing may be mapped while it is
  *            being transferred.
- * State.     No binding changes. A predicate that is set does not apply to transfers.
+ * State.     Any binding that a call changes is put back. A predicate that is set does not apply to
+ *            transfers.
  * Errors.    As in gpuferry.h, with the name of any HRESULT. A removed device is
  *            FERRY_ERROR_DEVICE_LOST. ferry_host_alloc() and ferry_pin() are unsupported.
  */

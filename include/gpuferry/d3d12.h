@@ -4,8 +4,8 @@
  * Ownership. gpuferry takes its own reference to what it is given. A released handle gives that up
  *            soon after its transfers have ended, on a library thread. Queues are kept until
  *            ferry_close().
- * Queues.    Bytes cross the link on two copy queues of gpuferry's own. An image is only copied
- *            within device memory on the application's queue, which never waits for gpuferry.
+ * Queues.    Bytes cross the link on two copy queues of gpuferry's own. The application's queue
+ *            only copies or converts an image within device memory, and never waits for gpuferry.
  * Errors.    As in gpuferry.h, with the name of any HRESULT. A removed device is
  *            FERRY_ERROR_DEVICE_LOST. Direct3D cannot be asked for a resource's state, so one that
  *            is untrue goes unnoticed. ferry_pin() is unsupported.

@@ -5,13 +5,15 @@
  *            opened it. There, with the OpenGL context current, call ferry_progress() once a frame:
  *            transfers advance only inside that thread's gpuferry calls. A call that makes or
  *            submits something gives FERRY_ERROR_WRONG_THREAD on another thread, with no current
- * context, or with another one current. Ownership. Wrapped objects stay the application's. Keep
- * each, with its size and format, until its handle is released and its transfers have ended.
- * Staging and borrowed frames are the OpenGL context's memory: do not destroy it while they are
- * being read. State.     Every binding and setting that a call touches is put back, and an error
- * that was waiting for glGetError() is raised again. Do not call between glBegin() and glEnd(), or
- * during conditional rendering. Errors.    As in gpuferry.h. A reset gives FERRY_ERROR_DEVICE_LOST,
- * but OpenGL reports resets only to a context made with the strategy GL_LOSE_CONTEXT_ON_RESET.
+ *            context, or with another one current.
+ * Ownership. Wrapped objects stay the application's. Keep each, with its size and format, until its
+ *            handle is released and its transfers have ended. Staging and borrowed frames are the
+ *            OpenGL context's memory, so call ferry_close() before destroying that or its display.
+ * State.     Every binding and setting that a call touches is put back, and an error that was
+ *            waiting for glGetError() is raised again. Do not call between glBegin() and glEnd(),
+ *            or during conditional rendering.
+ * Errors.    As in gpuferry.h. A reset gives FERRY_ERROR_DEVICE_LOST, but OpenGL reports resets
+ *            only to a context made with the strategy GL_LOSE_CONTEXT_ON_RESET.
  */
 #ifndef GPUFERRY_OPENGL_H
 #define GPUFERRY_OPENGL_H

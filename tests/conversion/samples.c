@@ -98,12 +98,13 @@ TEST(every_depth_source_gives_floats_and_is_never_mixed)
 {
     static const ferry_format sources[] = {FERRY_FORMAT_D16,  FERRY_FORMAT_D24, FERRY_FORMAT_D32,
                                            FERRY_FORMAT_D32F, FERRY_FORMAT_R16, FERRY_FORMAT_R32F};
-    ferry_converter usual = expected_converter();
     uint64_t seed = 24;
     size_t supported = 0;
     for (size_t i = 0; i < COUNT(sources); i++) {
         picture source = picture_or_note(sources[i]);
         supported += source.image != NULL;
+        bool is_unreadable = sources[i] == FERRY_FORMAT_D24 && strcmp(app->name, "d3d11") == 0;
+        ferry_converter usual = is_unreadable ? FERRY_CONVERTER_WORKERS : expected_converter();
         for (size_t turn = 0; source.image && turn < 6; turn++)
             check_at_random(&source, FERRY_FORMAT_D32F, &seed, usual);
     }

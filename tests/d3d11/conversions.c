@@ -34,12 +34,9 @@ TEST(part_of_a_cleared_depth_buffer_is_converted_without_its_stencil)
     const DXGI_FORMAT formats[][2] = {
         {DXGI_FORMAT_R32_TYPELESS, DXGI_FORMAT_D32_FLOAT},
         {DXGI_FORMAT_D16_UNORM, DXGI_FORMAT_D16_UNORM},
-        {DXGI_FORMAT_R32G8X24_TYPELESS, DXGI_FORMAT_D32_FLOAT_S8X24_UINT},
-        {DXGI_FORMAT_R24G8_TYPELESS, DXGI_FORMAT_D24_UNORM_S8_UINT}};
+        {DXGI_FORMAT_R32G8X24_TYPELESS, DXGI_FORMAT_D32_FLOAT_S8X24_UINT}};
     for (size_t i = 0; i < COUNT(formats); i++) {
         ferry_image *image = wrap(new_depth_buffer(formats[i][0], formats[i][1], 0.2F), 0);
-        if (shape_of(image).format == FERRY_FORMAT_D24 && is_refused_under_wine(image))
-            continue;
         const ferry_image_region *region =
             REGION(.x = 2, .y = 5, .width = 4, .height = 2,
                    .conversion = CONVERSION(.format = FERRY_FORMAT_D32F));
@@ -49,7 +46,7 @@ TEST(part_of_a_cleared_depth_buffer_is_converted_without_its_stencil)
         assert_lands(ticket);
         assert_string_equal(info_of(ticket).route_reason, "the device converts the image");
         for (size_t at = 0; at < COUNT(depths); at++)
-            assert_true(depths[at] == 0.2F); /* which is a whole number of steps in each */
+            assert_true(depths[at] == 0.2F); /* which is a whole number of 16-bit steps */
         ferry_image_release(image);
     }
 }
@@ -158,6 +155,7 @@ TEST(a_conversion_puts_back_the_compute_bindings_with_their_range_and_counter)
 
 /* ---- Mapped addresses ---- */
 
+static bool moves_next_map;
 static size_t past_page;
 static HRESULT(WINAPI *real_move)(void *, void *, UINT, D3D11_MAP, UINT, void *);
 static HRESULT WINAPI spy_move(void *self, ID3D11Buffer *buffer, UINT level, D3D11_MAP access,
@@ -165,11 +163,13 @@ static HRESULT WINAPI spy_move(void *self, ID3D11Buffer *buffer, UINT level, D3D
 {
     static unsigned char room[64 * KIB];
     HRESULT result = real_move(self, buffer, level, access, flags, mapped);
+    if (result != S_OK || !moves_next_map)
+        return result;
+    moves_next_map = false;
     D3D11_BUFFER_DESC shape;
     GF_COM(GetDesc, buffer, &shape);
     unsigned char *moved = room + (-(uintptr_t)room & 4095) + past_page;
-    if (result == S_OK)
-        mapped->pData = memcpy(moved, mapped->pData, shape.ByteWidth);
+    mapped->pData = memcpy(moved, mapped->pData, shape.ByteWidth);
     return result;
 }
 
@@ -179,7 +179,9 @@ TEST(a_borrowed_frame_has_its_alignment_wherever_it_is_mapped)
     SPY_ON(commands(), Map, move);
     for (past_page = 0; past_page <= 16; past_page += 16) {
         const ferry_image_region *region = TO(I420, .alignment = 256, .matrix = past_page != 0);
+        moves_next_map = true;
         assert_int_equal(check_borrow(&source, region), FERRY_CONVERTER_DEVICE);
+        assert_false(moves_next_map);
     }
     STOP_SPYING_ON(commands(), Map, move);
 }

@@ -89,10 +89,11 @@ size_t gf_d3d11_converter_needs(gf_device *base, gf_converter *converter,
     (void)converter;
     gf_d3d11_device *device = gf_d3d11(base);
     const gf_texture *texture = access->texture;
-    /* A volume's slice can only be copied to another volume. */
+    /* A volume's slice can only be copied to another volume, and a view gives 24-bit depth only as
+     * a float that may be a step off. */
     bool can =
         texture->shape.dimension == D3D11_RESOURCE_DIMENSION_TEXTURE2D &&
-        recipe->words <= MOST_WORDS &&
+        access->info.format != FERRY_FORMAT_D24 && recipe->words <= MOST_WORDS &&
         (device->calls->format_support(device, view_format(access->info.format, &texture->texels)) &
          D3D11_FORMAT_SUPPORT_SHADER_LOAD);
     return can ? gf_recipe_source_bytes(recipe) : 0;
@@ -217,10 +218,7 @@ static void dispatch(gf_converter *converter, ferry_format format, const gf_reci
 {
     uint32_t groups[2];
     gf_d3d_constants constants = gf_d3d_constants_for(recipe, groups);
-    /* A view has already put red first, and made a float of 24-bit depth. */
-    constants.recipe.swaps ^= format == FERRY_FORMAT_BGRA8;
-    if (format == FERRY_FORMAT_D24)
-        constants.recipe.from = GF_FROM_D32F;
+    constants.recipe.swaps ^= format == FERRY_FORMAT_BGRA8; /* the view has put red first */
     if (!gf_recipes_are_equal(&constants.recipe, &converter->written.recipe))
         GF_COM(UpdateSubresource, converter->commands, (ID3D11Resource *)converter->constants, 0,
                NULL, &constants, 0, 0);
