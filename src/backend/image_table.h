@@ -58,6 +58,9 @@ typedef struct gf_image_table {
     ferry_status (*create)(gf_device *device, const ferry_image_info *info, gf_texture **texture);
     void (*destroy)(gf_device *device, gf_texture *texture);
 
+    /* A number for a level of the API's own object, which all wrappers of that object share. */
+    uint64_t (*identify)(const gf_texture *texture, uint32_t level);
+
     /* Optional. Runs in the submit call, before anything else: refuses what the API cannot do, and
      * reads the options' extensions. Without it there may be none. */
     ferry_status (*prepare)(gf_device *device, gf_image_access *access,

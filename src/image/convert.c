@@ -46,8 +46,7 @@ static bool suits_device(const gf_image_transfer *transfer)
     if (flags ? flags == FERRY_CONVERT_ON_WORKERS : context->device->info.kind == FERRY_DEVICE_CPU)
         return false;
     /* An API that owns its thread has state that decides, and that may change after this call. */
-    return !context->owns_thread ||
-           (transfer->image->uploads == 0 && gf_op_is_unhindered(transfer->op));
+    return !context->owns_thread || gf_image_is_unhindered(transfer);
 }
 
 bool gf_convert_on_device(gf_call *call, gf_image_transfer *transfer, gf_frame *frame,

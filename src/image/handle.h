@@ -8,7 +8,6 @@ struct ferry_image {
     gf_resource resource;
     gf_texture *texture;
     ferry_image_info info;
-    atomic_size_t uploads; /* in flight */
 };
 
 /* Inside a call. Takes over `texture`, even when it fails. */

@@ -146,7 +146,7 @@ static void end(gf_op *op)
         gf_frames_give_back(transfer);
     if (transfer->snapshot)
         gf_resource_release(&transfer->snapshot->resource);
-    transfer->image->uploads -= transfer->access.direction == GF_UPLOAD;
+    gf_uploads_remove(transfer);
     gf_resource_release(&transfer->image->resource);
 }
 
@@ -183,7 +183,6 @@ static void describe(gf_op *op, const gf_image_request *request, const gf_region
             request->borrowed ? "the frame is borrowed" : "images pass through a pinned frame",
     };
     gf_resource_retain(&image->resource);
-    image->uploads += request->direction == GF_UPLOAD;
 }
 
 static bool stream_is_idle(const gf_image_transfer *transfer)
@@ -250,9 +249,8 @@ static ferry_status submit_through_frames(gf_image_transfer *transfer, ferry_tic
     gf_op *op = transfer->op;
     bool in_stream = gf_op_is_in_stream(op);
     bool upload = op->transfer.direction == GF_UPLOAD;
-    bool starts_now = upload
-                          ? in_stream && can_pack_now(transfer)
-                          : in_stream || (transfer->image->uploads == 0 && gf_op_is_unhindered(op));
+    bool starts_now = upload ? in_stream && can_pack_now(transfer)
+                             : in_stream || gf_image_is_unhindered(transfer);
     gf_image_set_sides(transfer);
     op->traits.exclusive = upload || !starts_now || transfer->snapshot_bytes;
     if (!starts_now) {
@@ -282,6 +280,8 @@ static ferry_status submit(gf_call *call, const gf_image_request *request, const
     gf_image_transfer *transfer = gf_image_transfer_of(op);
     ferry_status status = prepare(call, transfer, op->extensions);
     op->extensions = NULL;
+    if (status == FERRY_OK && request->direction == GF_UPLOAD)
+        status = gf_uploads_add(transfer);
     if (status == FERRY_OK)
         status = gf_inline_order(op);
     if (status == FERRY_OK && goes_to_driver(transfer, asked))

@@ -47,6 +47,9 @@ typedef struct gf_image_transfer {
     bool captured;         /* the submit call has started the copy to the frame or the snapshot */
     size_t snapshot_bytes; /* counted against the limit; 0 if it needs none */
     ferry_image *snapshot;
+
+    bool is_listed; /* among the context's uploads */
+    gf_link upload_link;
 } gf_image_transfer;
 
 static inline gf_image_transfer *gf_image_transfer_of(gf_op *op)
@@ -80,6 +83,14 @@ void gf_frames_give_back(gf_image_transfer *transfer);
 
 /* After a frame has been taken: counts a snapshot's bytes until that call, or refuses them. */
 ferry_status gf_frames_reserve_snapshot(gf_image_transfer *transfer, size_t bytes);
+
+/* ---- uploads.c: those in flight, which a download of the same image must not pass ---- */
+
+ferry_status gf_uploads_add(gf_image_transfer *upload);
+void gf_uploads_remove(gf_image_transfer *transfer); /* if it was added */
+
+/* Whether a new download has nothing to wait for but its queue's other transfers and stream. */
+bool gf_image_is_unhindered(const gf_image_transfer *download);
 
 /* ---- converter.c: a context's compiled conversion ---- */
 

@@ -95,6 +95,26 @@ TEST(the_applications_image_is_wrapped_with_its_own_shape)
     assert_same(back, texels, 7 * 5 * 4);
 }
 
+TEST(a_download_through_one_wrapper_does_not_pass_an_upload_through_another)
+{
+    const unsigned char *texels = new_random_host(KIB, 1);
+    unsigned char *back = new_pageable(KIB);
+    ferry_image *first =
+        new_image((ferry_image_info){.format = FERRY_FORMAT_RGBA8, .width = 16, .height = 16});
+    ferry_image *second = NULL;
+    assert_ok(ferry_opencl_image_wrap(context, ferry_opencl_image_handle(first), &second));
+    ferry_queue *queue = new_queue();
+    ferry_ticket ticket = held_ticket();
+    assert_ok(ferry_image_upload(first, NULL, texels, KIB,
+                                 OPTIONS(.queue = queue, .after = &ticket, .after_count = 1),
+                                 NULL));
+    assert_ok(ferry_image_download(back, KIB, second, NULL, OPTIONS(.queue = queue), &ticket));
+    ferry_image_release(second);
+    app->release(0);
+    assert_lands(ticket);
+    assert_same(back, texels, KIB);
+}
+
 TEST(no_user_event_goes_into_the_applications_queue)
 {
     cl_event event = clCreateUserEvent(opencl_context, NULL);

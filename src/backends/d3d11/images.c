@@ -252,9 +252,16 @@ static ferry_status is_signed(gf_device *device, gf_texture *texture, bool *foun
     return FERRY_OK;
 }
 
+static uint64_t identify(const gf_texture *texture, uint32_t level)
+{
+    (void)level;
+    return (uintptr_t)texture->resource;
+}
+
 const gf_image_table gf_d3d11_images = {
     .create = create,
     .destroy = destroy,
+    .identify = identify,
     .prepare = prepare,
     .frame_create = frame_create,
     .copy = copy,

@@ -248,9 +248,16 @@ static ferry_status is_signed(gf_device *device, gf_texture *texture, bool *foun
     return FERRY_OK;
 }
 
+static uint64_t identify(const gf_texture *texture, uint32_t level)
+{
+    (void)level;
+    return (uintptr_t)texture->resource;
+}
+
 const gf_image_table gf_d3d12_images = {
     .create = create,
     .destroy = destroy,
+    .identify = identify,
     .prepare = prepare,
     .row_alignment = D3D12_TEXTURE_DATA_PITCH_ALIGNMENT,
     .copy = copy,

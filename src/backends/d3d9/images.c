@@ -286,9 +286,16 @@ static ferry_status snapshot(gf_device *device, const gf_image_access *access, g
     return status;
 }
 
+static uint64_t identify(const gf_texture *texture, uint32_t level)
+{
+    (void)level;
+    return (uintptr_t)texture->resource;
+}
+
 const gf_image_table gf_d3d9_images = {
     .create = create,
     .destroy = destroy,
+    .identify = identify,
     .prepare = prepare,
     .frame_create = frame_create,
     .copy = copy,

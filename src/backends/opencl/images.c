@@ -175,9 +175,16 @@ static ferry_status is_signed(gf_device *device, gf_texture *texture, bool *foun
     return FERRY_OK;
 }
 
+static uint64_t identify(const gf_texture *texture, uint32_t level)
+{
+    (void)level;
+    return (uintptr_t)texture;
+}
+
 const gf_image_table gf_opencl_images = {
     .create = create,
     .destroy = destroy,
+    .identify = identify,
     .copy = copy_frame,
     .snapshot = snapshot,
     .is_signed = is_signed,

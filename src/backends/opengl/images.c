@@ -235,9 +235,16 @@ static ferry_status is_signed(gf_device *device, gf_texture *texture, bool *foun
     return FERRY_OK;
 }
 
+static uint64_t identify(const gf_texture *texture, uint32_t level)
+{
+    (void)level;
+    return (uint64_t)(texture->target == GL_FRAMEBUFFER) << 32 | texture->name;
+}
+
 const gf_image_table gf_opengl_images = {
     .create = create,
     .destroy = destroy,
+    .identify = identify,
     .prepare = prepare,
     .copy = copy,
     .snapshot = snapshot,

@@ -135,9 +135,16 @@ static ferry_status classify(gf_device *device, const void *host, size_t size, g
     return FERRY_OK;
 }
 
+static uint64_t identify(const gf_texture *texture, uint32_t level)
+{
+    (void)level;
+    return (uint64_t)((const gf_vulkan_texture *)texture)->handle;
+}
+
 static const gf_image_table images = {
     .create = gf_vulkan_texture_create,
     .destroy = gf_vulkan_texture_destroy,
+    .identify = identify,
     .prepare = gf_vulkan_access_prepare,
     .copy = gf_vulkan_image_copy,
     .snapshot = gf_vulkan_snapshot,
