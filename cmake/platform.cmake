@@ -12,16 +12,11 @@ if(WIN32)
   add_link_options(-static) # so that no DLL of the compiler's has to be shipped
   set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
   # Windows looks for a DLL beside the program.
-  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  if(is_top_level)
+    set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  endif()
 else()
   set(platform posix)
   set(other_platform windows)
-  set(system_libraries "-pthread -ldl")
+  set(system_libraries "-pthread -ldl -Wl,-z,nodelete")
 endif()
-
-# Sets `result` to this platform's files among those that match the patterns.
-function(find_sources result)
-  file(GLOB found CONFIGURE_DEPENDS ${ARGN})
-  list(FILTER found EXCLUDE REGEX "_${other_platform}\\.c$")
-  set(${result} ${found} PARENT_SCOPE)
-endfunction()

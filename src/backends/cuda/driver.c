@@ -23,6 +23,9 @@ static ferry_status load_once(void)
 
 static ferry_status load(void)
 {
+#ifdef GF_WITHOUT_CUDA
+    return gf_fail(FERRY_ERROR_UNSUPPORTED, "this gpuferry was built without CUDA");
+#endif
     static gf_once once = GF_ONCE_INIT;
     return gf_once_until_ok(&once, load_once);
 }

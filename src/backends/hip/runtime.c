@@ -48,6 +48,9 @@ static ferry_status load(void)
 
 ferry_status gf_hip_load(void)
 {
+#ifdef GF_WITHOUT_HIP
+    return gf_fail(FERRY_ERROR_UNSUPPORTED, "this gpuferry was built without HIP");
+#endif
     static gf_once once = GF_ONCE_INIT;
     return gf_once_until_ok(&once, load);
 }
