@@ -27,6 +27,7 @@ need_build_tools() {
 need_test_tools() {
     need_build_tools
     need libcmocka-dev g++ groff-base make pkg-config git python3 python3-dev python3-venv qemu-user
+    need musl-tools
     need libopengl-dev libpng-dev libplacebo-dev vulkan-validationlayers glslang-tools
     need libgl-dev libx11-dev libglx-mesa0 xvfb xauth libavcodec-dev libswscale-dev
     [[ $(uname -m) != x86_64 ]] || need libamdhip64-dev libhsa-runtime-dev

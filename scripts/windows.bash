@@ -37,7 +37,7 @@ cross_build() {
 # on every system.
 need_windows_libraries() {
     need gcc-mingw-w64-x86-64-win32 libz-mingw-w64-dev xz-utils libvulkan-dev libgl-dev
-    [[ ! -e $windows_libraries/complete ]] || return 0
+    [[ ! -e $windows_libraries/jansson.txt ]] || return 0
     echo "Building cmocka, Jansson and libpng for Windows" >&2
     local work=$windows_libraries/sources header
     rm -rf "$windows_libraries"
@@ -46,15 +46,17 @@ need_windows_libraries() {
         ln -s "/usr/include/$header" "$windows_libraries/include/$header"
     done
     fetch_sources "$work" cmocka jansson libpng1.6
-    cross_build "$work" cmocka -DWITH_STATIC_LIB=ON -DWITH_EXAMPLES=OFF -DPICKY_DEVELOPER=OFF &
+    cross_build "$work" cmocka -DWITH_STATIC_LIB=ON -DBUILD_SHARED_LIBS=OFF -DWITH_EXAMPLES=OFF \
+        -DPICKY_DEVELOPER=OFF &
     local cmocka=$!
     cross_build "$work" jansson -DJANSSON_BUILD_DOCS=OFF -DJANSSON_WITHOUT_TESTS=ON \
         -DJANSSON_EXAMPLES=OFF
     cross_build "$work" libpng1.6 -DPNG_SHARED=OFF -DPNG_TESTS=OFF -DPNG_EXECUTABLES=OFF
     wait $cmocka
-    mv "$windows_libraries"/lib/libcmocka{-static,}.a
+    [[ ! -e $windows_libraries/lib/libcmocka-static.a ]] || # its name up to cmocka 1.1.5
+        mv "$windows_libraries"/lib/libcmocka{-static,}.a
+    cp "$work/jansson/LICENSE" "$windows_libraries/jansson.txt" # last, as it marks the folder complete
     rm -rf "$work"
-    touch "$windows_libraries/complete"
 }
 
 # `configure_windows FOLDER OPTION...`
@@ -70,7 +72,7 @@ under_wine() {
     need wine wine64 xvfb xauth mesa-vulkan-drivers libgl1 libglx-mesa0
     # shellcheck disable=SC2016 # the inner shell expands them
     WINEPREFIX=$PWD/build-windows/wine WINEDEBUG=-all WINEDLLOVERRIDES="mscoree,mshtml,winedbg.exe=" \
-        VK_ICD_FILENAMES=/usr/share/vulkan/icd.d/lvp_icd.$(uname -m).json LIBGL_ALWAYS_SOFTWARE=1 \
+        VK_ICD_FILENAMES=$(echo /usr/share/vulkan/icd.d/lvp_icd.{"$(uname -m)".,}json | tr " " :) LIBGL_ALWAYS_SOFTWARE=1 \
         scripts/with-display bash -c 'mkdir -p "$WINEPREFIX" && wineserver -p && trap "wineserver -k" EXIT &&
             wine wineboot &>"$WINEPREFIX.log" && { wine notepad &>/dev/null & "$@"; }' bash "$@"
 }

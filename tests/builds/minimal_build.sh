@@ -7,7 +7,7 @@ trap 'rm -rf "$work"' EXIT
 cmake -S "$(dirname "$0")/../.." -B "$work" -G Ninja -DGPUFERRY_WERROR=ON -DCMAKE_BUILD_TYPE=None \
     -DCMAKE_FIND_ROOT_PATH="$work/nothing" -DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY \
     -DCMAKE_FIND_ROOT_PATH_MODE_LIBRARY=ONLY >"$work/configure.log"
-grep "Leaving out the opencl back end" "$work/configure.log"
+grep "Leaving out the OpenCL back end" "$work/configure.log"
 cmake --build "$work" >"$work/build.log" || { cat "$work/build.log" && exit 1; }
 
 symbols() { nm -D --defined-only --format=just-symbols "$1/libgpuferry.so"; }

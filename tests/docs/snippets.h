@@ -40,7 +40,16 @@ void encode(const void *texels, ptrdiff_t pitch, ferry_format format);
 #include <gpuferry/d3d12.h>
 #include <gpuferry/d3d9.h>
 
-extern void *back_buffer, *direct_queue;
+/* The manual has one name for the back buffers of Direct3D 11 and 12. */
+#ifdef __cplusplus
+extern struct either_resource {
+    operator ID3D11Resource *();
+    operator ID3D12Resource *();
+} back_buffer;
+#else
+extern void *back_buffer;
+#endif
+extern struct ID3D12CommandQueue *direct_queue;
 extern struct ID3D11Device *device;
 extern IDirect3DDevice9 *device9;
 extern D3DPRESENT_PARAMETERS parameters;

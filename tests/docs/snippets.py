@@ -1,4 +1,6 @@
-"""Finds the manual's code. As a program, it compiles the C of the pages that it is given."""
+"""Finds the manual's code. As a program, it compiles the C of the pages that it is given,
+as C and as C++ for Windows.
+"""
 
 import re
 import subprocess
@@ -7,6 +9,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+# C++ has designated initialisers since C++20.
+LANGUAGES = {"c": ["-xc", "-std=c11"], "c++": ["-xc++", "-std=c++20"]}
 
 
 def blocks(language, pages=PAGES):
@@ -15,13 +19,17 @@ def blocks(language, pages=PAGES):
 
 
 def compile_fragments(compiler, pages):
+    """`compiler` is a command that ends in one of LANGUAGES."""
     fragments = [block for block in blocks("c", pages) if "int main" not in block]
     assert fragments
     source = "".join(f"void fragment{i}(void) {{\n{block}}}\n" for i, block in enumerate(fragments))
-    options = ["-std=c11", "-fsyntax-only", "-Wall", "-Werror", f"-I{ROOT}/include"]
+    options = ["-fsyntax-only", "-Wall", "-Wpedantic", "-Werror", f"-I{ROOT}/include"]
     prelude = ["-include", Path(__file__).with_name("snippets.h")]
-    subprocess.run([compiler, *options, *prelude, "-xc", "-"], input=source, text=True, check=True)
+    subprocess.run([*compiler, *options, *prelude, "-"], input=source, text=True, check=True)
 
 
 if __name__ == "__main__":
-    compile_fragments(sys.argv[1], [Path(page) for page in sys.argv[2:]])
+    given = [Path(page) for page in sys.argv[2:]]
+    compile_fragments([sys.argv[1], *LANGUAGES["c"]], given)
+    # mingw-w64's C++ compiler is a large package, and Clang reads the same headers.
+    compile_fragments(["clang", "--target=x86_64-w64-mingw32", "-nostdinc++", *LANGUAGES["c++"]], given)

@@ -1,5 +1,6 @@
 """The manual against the build, whose folder is BUILD. Python's snippets run with pytest."""
 
+import itertools
 import os
 import re
 import shlex
@@ -8,7 +9,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from snippets import PAGES, ROOT, blocks, compile_fragments
+from snippets import LANGUAGES, PAGES, ROOT, blocks, compile_fragments
 
 BUILD = Path(os.environ["BUILD"])
 FIGURES = ROOT / "docs/performance.md"
@@ -19,23 +20,27 @@ def output_of(*command):
 
 
 class Manual(unittest.TestCase):
-    def test_c_fragments_compile(self):
-        compile_fragments("cc", [page for page in PAGES if page.name != "windows.md"])
+    def test_fragments_compile_as_c_and_cpp(self):
+        pages = [page for page in PAGES if page.name != "windows.md"]
+        for language in LANGUAGES.values():
+            compile_fragments(["cc", *language], pages)
 
     def test_whole_programs_run(self):
-        (program,) = [block for block in blocks("c") if "int main" in block]
+        programs = [block for block in blocks("c") if "int main" in block]
+        self.assertTrue(programs)
         with tempfile.TemporaryDirectory() as folder:
             options = ["-Wall", "-Werror", f"-I{ROOT}/include", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}"]
-            command = ["cc", *options, "-xc", "-", "-lgpuferry", "-o", f"{folder}/program"]
-            subprocess.run(command, input=program, text=True, check=True)
-            subprocess.run([f"{folder}/program"], check=True)
+            for program, language in itertools.product(programs, LANGUAGES.values()):
+                command = ["c++", *options, *language, "-", "-lgpuferry", "-o", f"{folder}/program"]
+                subprocess.run(command, input=program, text=True, check=True)
+                subprocess.run([f"{folder}/program"], check=True)
 
     def test_commands_run(self):
         """Those that build, install or need ffmpeg are what the other tests do."""
         lines = [
             line for block in blocks("sh", set(PAGES) - {FIGURES}) for line in block.splitlines()
         ]
-        elsewhere = re.compile(r"scripts/|cmake |pip |.*build/examples/")
+        elsewhere = re.compile(r"scripts/|cmake |pip |sudo apt |cc |clang-cl |.*build/examples/")
         environment = {
             **os.environ,
             "PATH": f"{BUILD}:{os.environ['PATH']}",

@@ -1,0 +1,5 @@
+if(NOT GPUFERRY_SANITIZE)
+  foreach(script subproject musl)
+    add_check(${script} software ${CMAKE_CURRENT_LIST_DIR}/${script}.sh ${PROJECT_BINARY_DIR})
+  endforeach()
+endif()
