@@ -11,12 +11,12 @@ function(embed)
   set(own_function_ran TRUE PARENT_SCOPE)
 endfunction()
 
-# FetchContent and gpuferry may each add names of their own.
+# gpuferry may add names with its prefix, and CMake's own modules add theirs.
 function(record_settings file)
   get_property(variables DIRECTORY PROPERTY VARIABLES)
   get_property(cached DIRECTORY PROPERTY CACHE_VARIABLES)
   get_cmake_property(commands COMMANDS)
-  list(FILTER commands EXCLUDE REGEX "^(_|gpuferry_|configure_package_config_file|write_basic_)")
+  list(FILTER commands EXCLUDE REGEX "^(_|gpuferry_|configure_package_config_file|write_basic_|generate_apple_)")
   list(APPEND variables ${cached})
   list(REMOVE_DUPLICATES variables)
   list(SORT variables)
