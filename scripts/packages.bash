@@ -1,4 +1,5 @@
 # Building the packages. Each `package_KIND FOLDER [CMAKE_OPTION]...` puts one in the folder.
+source scripts/windows.bash
 
 version=$(sed -n 's/^#define FERRY_VERSION_[A-Z]* \([0-9]*\).*/\1/p' include/gpuferry/gpuferry.h | paste -sd .)
 tools=$PWD/build-package/tools
@@ -6,8 +7,8 @@ sysroot=$tools/$(uname -m)-conda-linux-gnu/sysroot
 portable=$PWD/build-package/portable
 
 # No package loses a back end silently, or keeps a benchmark for one version of another library.
-complete=(-DGPUFERRY_{CUDA,HIP,OPENCL,VULKAN,OPENGL,JSON}=ON
-    -DGPUFERRY_{PLACEBO,PLACEBO_OPENGL,SWSCALE}_HEADERS=OFF)
+complete=(-DGPUFERRY_{CUDA,HIP,OPENCL,VULKAN,OPENGL,JSON}"=ON"
+    -DGPUFERRY_{PLACEBO,PLACEBO_OPENGL,SWSCALE}"_HEADERS=OFF")
 
 # Python's packaging tools, and with micromamba the oldest Python and glibc that the wheel supports.
 need_package_tools() {

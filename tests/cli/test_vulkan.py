@@ -1,17 +1,20 @@
 import ctypes.util
+import json
 import tempfile
 import unittest
 from pathlib import Path
 
 from command import run, run_json
-from validation import validated
+from validation import own_output, validated
 
 FRAMES = ("bench", "--frames", "--device", "vulkan", "--quick", "--rounds", "1")
 
 
 def run_validated(*arguments, **variables):
     with validated() as layers:
-        return run_json(*arguments, **layers, **variables)
+        result = run(*arguments, "--json", **layers, **variables)
+    assert result.returncode == 0, result.stderr
+    return json.loads(own_output(result.stdout.encode()))
 
 
 class Vulkan(unittest.TestCase):

@@ -1,8 +1,14 @@
 """Turns on Vulkan's validation layers in a program that does not ask for them."""
 
 import contextlib
+import re
 import tempfile
 from pathlib import Path
+
+
+def own_output(stdout):
+    """A validated program's bytes, without the line in which newer layers name their log file."""
+    return re.sub(rb"Validation Layer Info - Logging [^\n]*\n", b"", stdout)
 
 
 @contextlib.contextmanager

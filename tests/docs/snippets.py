@@ -32,4 +32,6 @@ if __name__ == "__main__":
     given = [Path(page) for page in sys.argv[2:]]
     compile_fragments([sys.argv[1], *LANGUAGES["c"]], given)
     # mingw-w64's C++ compiler is a large package, and Clang reads the same headers.
-    compile_fragments(["clang", "--target=x86_64-w64-mingw32", "-nostdinc++", *LANGUAGES["c++"]], given)
+    compile_fragments(
+        ["clang", "--target=x86_64-w64-mingw32", "-nostdinc++", *LANGUAGES["c++"]], given
+    )

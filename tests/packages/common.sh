@@ -1,5 +1,6 @@
 # What the tests of the packages share. Each works in $work, away from the checkout.
 set -euo pipefail
+# shellcheck disable=SC2034 # the tests use it
 source_dir=$(realpath "$(dirname "$0")/../..")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

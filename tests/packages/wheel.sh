@@ -43,5 +43,6 @@ loader=("$sysroot"/lib64/ld-linux-*.so.? --library-path "$sysroot/lib64:$work")
 lib=$work/site/gpuferry/lib
 LD_BIND_NOW=1 "${loader[@]}" "$lib/gpuferry" stream --device cuda --size 32M
 gcc --sysroot="$sysroot" -B"$sysroot/usr/lib64" -L"$sysroot/usr/lib64" -I"$source_dir/include" \
-    "$source_dir/examples/round_trip.c" "$lib/libgpuferry.so.0" -Wl,-rpath,"$lib",-rpath-link,"$sysroot/lib64" -o round_trip
+    "$source_dir/examples/round_trip.c" "$lib/libgpuferry.so.0" \
+    "-Wl,-rpath,$lib,-rpath-link,$sysroot/lib64" -o round_trip
 GPUFERRY_DEVICE=cuda LD_BIND_NOW=1 LD_PRELOAD=$lib/libgpuferry-preload.so "${loader[@]}" ./round_trip

@@ -27,8 +27,9 @@ cmake -S "$source_dir/tests/packages/client" -B build -G Ninja -DCMAKE_PREFIX_PA
     -DSOURCE="$work/client_windows.c" -DCMAKE_SYSTEM_NAME=Windows -DCMAKE_BUILD_TYPE=RelWithDebInfo \
     -DCMAKE_C_COMPILER="$work/clang-cl" -DCMAKE_C_COMPILER_TARGET=x86_64-pc-windows-msvc \
     -DCMAKE_LINKER=lld-link -DCMAKE_C_COMPILER_FORCED=ON -DCMAKE_C_FLAGS="/GS- /clang:-ffreestanding" \
-    -DCMAKE_EXE_LINKER_FLAGS="${bare[*]}" -DCMAKE_C_STANDARD_LIBRARIES=$kernel32 &>log &&
-    cmake --build build --verbose &>log || { cat log && exit 1; }
+    -DCMAKE_EXE_LINKER_FLAGS="${bare[*]}" -DCMAKE_C_STANDARD_LIBRARIES=$kernel32 &>log ||
+    { cat log && exit 1; }
+cmake --build build --verbose &>log || { cat log && exit 1; }
 grep -q 'gpuferry\.lib' log
 cp build/client.exe .
 wine client.exe

@@ -7,7 +7,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from validation import validated
+from validation import own_output, validated
 
 FRAMES, WIDTH, HEIGHT = 6, 241, 135
 SHAPE = [str(number) for number in (FRAMES, WIDTH, HEIGHT)]
@@ -34,9 +34,10 @@ class Example(unittest.TestCase):
         with validated() as layers:
             result = run("-", *SHAPE, **layers)
         self.assertEqual(result.returncode, 0, result.stderr)
-        self.assertEqual(len(result.stdout), FRAMES * FRAME_BYTES)
+        video = own_output(result.stdout)
+        self.assertEqual(len(video), FRAMES * FRAME_BYTES)
         for number in range(FRAMES):
-            frame = result.stdout[number * FRAME_BYTES : (number + 1) * FRAME_BYTES]
+            frame = video[number * FRAME_BYTES : (number + 1) * FRAME_BYTES]
             sky, deep_sea = frame[:3], frame[-4:-1]
             self.assertGreater(sum(sky), 2 * sum(deep_sea))
             columns = hull_columns(frame)
