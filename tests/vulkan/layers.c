@@ -7,7 +7,7 @@ static bool saw_hazard;
 
 static void note_message(const char *message)
 {
-    saw_hazard |= strstr(message, "SYNC-HAZARD-WRITE-AFTER-WRITE") != NULL;
+    saw_hazard |= strstr(message, "WRITE_AFTER_WRITE") != NULL;
 }
 
 TEST(the_layers_catch_a_missing_barrier)
