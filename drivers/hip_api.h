@@ -32,17 +32,19 @@
     X(hipHostMallocCoherent, 0x40000000)                            \
     X(hipHostRegisterPortable, 1)                                   \
     X(hipHostRegisterMapped, 2)                                     \
+    X(hipMemcpyHostToDevice, 1)                                     \
+    X(hipMemcpyDeviceToHost, 2)                                     \
     X(hipMemcpyDefault, 4)                                          \
     X(hipStreamNonBlocking, 1)                                      \
     X(hipStreamWaitValueGte, 0)                                     \
     X(hipStreamWaitValueEq, 1)                                      \
     X(HIP_POINTER_ATTRIBUTE_BUFFER_ID, 7)                           \
-    X(HIP_POINTER_ATTRIBUTE_RANGE_START_ADDR, 11)                   \
-    X(HIP_POINTER_ATTRIBUTE_RANGE_SIZE, 12)
+    X(HIP_POINTER_ATTRIBUTE_RANGE_START_ADDR, 11)
 
 /* ROCm 6 renumbered the kinds of memory, so that 1 is the device's before it and the host's since.
  */
 #define GF_HIP_MEMORY_HOST(major) ((major) < 6 ? 0U : 1U)
+#define GF_HIP_MEMORY_DEVICE(major) ((major) < 6 ? 1U : 2U)
 
 #ifndef HIP_VERSION /* the real header's */
 
@@ -104,6 +106,7 @@ typedef struct {
     X(PointerGetAttributes, (hipPointerAttribute_t * found, const void *memory), (found, memory)) \
     X(PointerGetAttribute, (void *value, hipPointer_attribute name, void *memory),                \
       (value, name, memory))                                                                      \
+    X(MemGetAddressRange, (void **start, size_t *size, void *memory), (start, size, memory))      \
     X(MemcpyAsync,                                                                                \
       (void *dst, const void *src, size_t size, hipMemcpyKind kind, hipStream_t stream),          \
       (dst, src, size, kind, stream))                                                             \
@@ -143,6 +146,7 @@ typedef struct {
 /* X(result, name, parameters): those that tell of no failure of their own. */
 #define GF_HIP_QUESTIONS(X)                       \
     X(hipError_t, GetLastError, (void))           \
+    X(hipError_t, PeekAtLastError, (void))        \
     X(const char *, GetErrorName, (hipError_t))   \
     X(const char *, GetErrorString, (hipError_t)) \
     X(int, GetStreamDeviceId, (hipStream_t))

@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c cuda/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c cuda/*.c hip/*.c)
 # It carries its own copy of the library, so that it loads from wherever it is.
 add_library(gpuferry_preload MODULE ${sources})
 if(GPUFERRY_OPENCL_HEADERS)

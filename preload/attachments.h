@@ -13,13 +13,15 @@
 
 typedef enum api {
     API_CUDA,
+    API_HIP,
     API_OPENCL
 } api;
 
 typedef struct context_key {
     api owner;
     void *handle;
-    uint64_t detail; /* CUDA's ID of the context, since a reset keeps the handle; OpenCL's device */
+    /* CUDA's ID of the context, since a reset keeps the handle. Where there is none, the device. */
+    uint64_t detail;
 } context_key;
 
 /* What is known of the driver's asynchronous calls in one direction. */

@@ -11,6 +11,7 @@
 typedef void *finder(void *library, const char *name);
 
 static void *_Atomic opencl_loader;
+static void *_Atomic hip_runtime;
 
 static finder *genuine_dlsym(void)
 {
@@ -30,6 +31,18 @@ static finder *next_dlsym(void)
     return known;
 }
 
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+static const struct link_map *link_map_of(void *library)
+{
+    struct link_map *map = NULL;
+    dlinfo(library, RTLD_DI_LINKMAP, &map);
+    return map;
+}
+
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names, for calls from this library */
 void *__real_dlopen(const char *name, int flags);
 void *__wrap_dlopen(const char *name, int flags);
@@ -37,6 +50,8 @@ void *__wrap_dlopen(const char *name, int flags);
 /* A second loader would bring in a second set of drivers. */
 void *__wrap_dlopen(const char *name, int flags)
 {
+    if (name && hip_runtime && starts_with(name, "libamdhip64.so"))
+        return __real_dlopen(link_map_of(hip_runtime)->l_name, flags | RTLD_NOLOAD);
     bool wants_loader = name && opencl_loader && strcmp(name, "libOpenCL.so.1") == 0;
     return wants_loader ? opencl_loader : __real_dlopen(name, flags);
 }
@@ -45,6 +60,19 @@ void *__wrap_dlopen(const char *name, int flags)
 void use_opencl_loader(void *library)
 {
     opencl_loader = library;
+}
+
+bool use_hip_runtime(void *library)
+{
+    void *first = NULL;
+    return atomic_compare_exchange_strong(&hip_runtime, &first, library) || first == library;
+}
+
+bool is_called_by_driver(const callee *next)
+{
+    Dl_info home;
+    void *map = NULL;
+    return dladdr1(next->caller, &home, &map, RTLD_DL_LINKMAP) && map == link_map_of(next->driver);
 }
 
 static void *open_loaded(const char *path)
@@ -75,8 +103,8 @@ any_function next_definition(const char *name)
 static bool names_a_driver(const char *path)
 {
     const char *name = basename(path);
-    return strncmp(name, "libcuda.so", strlen("libcuda.so")) == 0 ||
-           strncmp(name, "libOpenCL", strlen("libOpenCL")) == 0;
+    return starts_with(name, "libcuda.so") || starts_with(name, "libamdhip64") ||
+           starts_with(name, "libOpenCL");
 }
 
 /* This keeps the library loaded, so that what we have found in it stays valid. */
@@ -163,7 +191,7 @@ callee callee_of(hook *hooked, size_t entry_point, const void *caller)
         }
         errno = error;
     }
-    callee next = {.function = binding->function};
+    callee next = {.function = binding->function, .caller = caller};
     next.driver = binding->driver;
     return next;
 }
@@ -184,9 +212,12 @@ void *entry_point_for(hook *hooked, void *found)
 
 static hook *hook_named(const char *name)
 {
-    if (name[0] != 'c' || (name[1] != 'u' && name[1] != 'l'))
+    hook *const *hooked = starts_with(name, "cu")    ? cuda_hooks
+                          : starts_with(name, "hip") ? hip_hooks
+                          : starts_with(name, "cl")  ? opencl_hooks
+                                                     : NULL;
+    if (!hooked)
         return NULL;
-    hook *const *hooked = name[1] == 'u' ? cuda_hooks : opencl_hooks;
     while (*hooked && strcmp(name, (*hooked)->symbol) != 0)
         hooked++;
     return *hooked;
@@ -218,8 +249,9 @@ void *ferry_preload_dlsym(void *library, const char *name)
     return next_dlsym()(library, name);
 }
 
-/* CUDA's runtime finds the driver's functions this way, even when it is linked statically.
- * RTLD_NEXT and RTLD_DEFAULT go by the return address, so passing on has to be a tail call. */
+/* CUDA's runtime finds the driver's functions this way, even when it is linked statically, and so
+ * does hipGetProcAddress(). RTLD_NEXT and RTLD_DEFAULT go by the return address, so passing on has
+ * to be a tail call. */
 EXPORTED void *dlsym(void *library, const char *name)
 {
     hook *hooked = library == RTLD_NEXT ? NULL : hook_named(name);

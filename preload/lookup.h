@@ -14,6 +14,7 @@ typedef void (*any_function)(void);
 typedef struct callee {
     any_function function; /* NULL if nothing defines it */
     void *driver;          /* its library, from dlopen(); NULL if that is not the driver itself */
+    const void *caller;    /* an address in the calling code */
 } callee;
 
 /* The exported one, and two for addresses that were asked for. */
@@ -30,6 +31,7 @@ typedef struct hook {
 
 /* Each ends with NULL. */
 extern hook *const cuda_hooks[];
+extern hook *const hip_hooks[];
 extern hook *const opencl_hooks[];
 
 /* `caller` is an address in the calling code. */
@@ -42,8 +44,12 @@ void *entry_point_for(hook *hooked, void *found);
 any_function function_in(void *library, const char *name);
 any_function next_definition(const char *name);
 
-/* Has the copy of gpuferry in this library use the program's OpenCL loader, whatever its name. */
+/* Have the copy of gpuferry in this library use the program's loader or runtime, whatever its name.
+ * A process can have several of HIP's: the first stays, and the others give false. */
 void use_opencl_loader(void *library);
+bool use_hip_runtime(void *library);
+
+bool is_called_by_driver(const callee *next);
 
 /* Defines the hook `hook_NAME`. `body` is an expression of the parameters and the callee `next`. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): declarators */

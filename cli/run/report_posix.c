@@ -23,8 +23,8 @@ static const struct reason {
                               "a CL_MEM_USE_HOST_PTR buffer."},
     [OUTCOME_CAPTURED] = {"captured", "in a graph", "The stream was being captured."},
     [OUTCOME_UNUSUAL] = {"unusual", "other kinds",
-                         "Arrays, another context's memory, mixed batches and batches of boxes are "
-                         "not taken over."},
+                         "Arrays, another context's memory, mixed batches, batches of boxes and "
+                         "HIP's 3D copies are not taken over."},
     [OUTCOME_SMALL_PIECES] = {"small_pieces", "in small pieces",
                               "Narrow rows and small pieces need a kernel. The calls in "
                               "<gpuferry/pieces.h> have one."},
@@ -42,6 +42,12 @@ static const struct reason {
                                       "It returns before these are made, and gpuferry would not."},
     [OUTCOME_BUSY] = {"busy", "behind other work",
                       "An asynchronous call waits only so long for its stream or queue."},
+    [OUTCOME_PENDING_ERROR] = {"pending_error", "after an unread error",
+                               "The thread had a HIP error that gpuferry's calls would have "
+                               "cleared. Have the program call hipGetLastError()."},
+    [OUTCOME_SHARED_QUEUES] = {"high_priority", "high-priority streams",
+                               "The program has made HIP streams of high priority. They share "
+                               "hardware queues with gpuferry's, and could hold those up."},
     [OUTCOME_INTERCEPTED] = {"intercepted", "another library's",
                              "Another library intercepts these calls, and must see them whole. Put "
                              "it in LD_PRELOAD before `gpuferry run`."},
@@ -49,7 +55,7 @@ static const struct reason {
                            "It would take gpuferry's threads for races."},
     [OUTCOME_OLD_DRIVER] =
         {"old_driver", "old driver",
-         "Taking over needs NVIDIA's driver 525 or later, or a whole OpenCL loader."},
+         "Taking over needs NVIDIA's driver 470, ROCm 5.2, or a whole OpenCL loader."},
     [OUTCOME_FORKED] = {"forked", "in a forked child",
                         "Its parent had used the driver. Start children with spawn or exec."},
     [OUTCOME_FAILED] = {"failed", "gpuferry failed", NULL},
@@ -112,7 +118,7 @@ static void print_row(const tally *counts, outcome row, const char *maker)
 void print_report(const tally *counts, const run_options *options)
 {
     if (sum(counts, 0, OUTCOME_COUNT - 1).copies == 0) {
-        puts("gpuferry: the program made no CUDA copy or OpenCL copy that gpuferry could see");
+        puts("gpuferry: the program made no CUDA, HIP or OpenCL copy that gpuferry could see");
         return;
     }
     bool only_counts = options->mode == MODE_REPORT_ONLY;

@@ -19,8 +19,8 @@
 
 static const char usage[] =
     "Usage: gpuferry run [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
-    "Runs a program with its large CUDA and OpenCL copies of pageable memory taken over where\n"
-    "that is faster, and reports on them.\n\n"
+    "Runs a program with its large CUDA, HIP and OpenCL copies of pageable memory taken over\n"
+    "where that is faster, and reports on them.\n\n"
     "  --report-only    change nothing, and only count\n"
     "  --always         take copies over even where the driver is as fast\n"
     "  --min-size SIZE  leave smaller copies to the driver (default: 4 MiB)\n"

@@ -83,7 +83,7 @@ static outcome examine(copy *base)
 {
     batch_copy *call = (batch_copy *)base;
     const cuda_batch *batch = call->given;
-    outcome result = cuda_examine_stream(&call->cuda);
+    outcome result = call->cuda.vendor->examine_stream(&call->cuda);
     if (result != OUTCOME_DOWNLOAD)
         return result;
     if (!batch->dsts || !batch->srcs)

@@ -1,36 +1,11 @@
-/* CUDA's flat, 2D and 3D copies, each as a box. */
-#include "cuda/driver.h"
-
-#include <gpuferry/cuda.h>
+#include "cuda/boxes.h"
 
 #define LARGEST_PITCH ((size_t)INT32_MAX)
 
-/* As CUDA_MEMCPY3D has it. */
-typedef struct cuda_side {
-    CUmemorytype type;
-    CUdeviceptr address;
-    size_t origin[3];
-    size_t pitch;
-    size_t rows;
-} cuda_side;
-
-typedef struct box_copy {
-    cuda_copy cuda;
-    int dimensions;
-    const void *given; /* the program's struct, for 2 or 3 dimensions */
-    cuda_way declared;
-    cuda_side to;
-    cuda_side from;
-    ferry_strides box;
-
-    CUdeviceptr device; /* these three come from examine() */
-    size_t device_bytes;
-    void *host;
-} box_copy;
-
-static CUresult call_flat(const box_copy *call, size_t size)
+static CUresult call_flat(const box_copy *call, const ferry_strides *part)
 {
     any_function next = call->cuda.base.next.function;
+    size_t size = (part ? part : &call->box)->width;
     if (call->cuda.base.is_asynchronous)
         return ((CUresult(*)(CUdeviceptr, CUdeviceptr, size_t, CUstream))next)(
             call->to.address, call->from.address, size, call->cuda.stream);
@@ -38,19 +13,39 @@ static CUresult call_flat(const box_copy *call, size_t size)
                                                                  call->from.address, size);
 }
 
-static CUresult call_with_struct(const box_copy *call, const void *description)
+CUresult cuda_call_with_struct(const cuda_copy *call, const void *description)
 {
-    any_function next = call->cuda.base.next.function;
-    if (call->cuda.base.is_asynchronous)
-        return ((CUresult(*)(const void *, CUstream))next)(description, call->cuda.stream);
+    any_function next = call->base.next.function;
+    if (call->base.is_asynchronous)
+        return ((CUresult(*)(const void *, CUstream))next)(description, call->stream);
     return ((CUresult(*)(const void *))next)(description);
+}
+
+CUresult cuda_call_2d(const box_copy *call, const ferry_strides *part)
+{
+    if (!part)
+        return cuda_call_with_struct(&call->cuda, call->given);
+    CUDA_MEMCPY2D rows = *(const CUDA_MEMCPY2D *)call->given;
+    rows.WidthInBytes = part->width;
+    rows.Height = part->height;
+    return cuda_call_with_struct(&call->cuda, &rows);
+}
+
+static CUresult call_3d(const box_copy *call, const ferry_strides *part)
+{
+    if (!part)
+        return cuda_call_with_struct(&call->cuda, call->given);
+    CUDA_MEMCPY3D slices = *(const CUDA_MEMCPY3D *)call->given;
+    slices.WidthInBytes = part->width;
+    slices.Height = part->height;
+    slices.Depth = part->depth;
+    return cuda_call_with_struct(&call->cuda, &slices);
 }
 
 static int pass_on(copy *base)
 {
     const box_copy *call = (box_copy *)base;
-    return (int)(call->dimensions == 1 ? call_flat(call, call->box.width)
-                                       : call_with_struct(call, call->given));
+    return (int)call->call_driver(call, NULL);
 }
 
 static int start_part(copy *base, size_t *bytes)
@@ -58,19 +53,7 @@ static int start_part(copy *base, size_t *bytes)
     box_copy *call = (box_copy *)base;
     ferry_strides part = box_start(&call->box, *bytes);
     *bytes = box_bytes(&part);
-    if (call->dimensions == 1)
-        return cuda_mark_part(&call->cuda, call_flat(call, part.width));
-    if (call->dimensions == 2) {
-        CUDA_MEMCPY2D rows = *(const CUDA_MEMCPY2D *)call->given;
-        rows.WidthInBytes = part.width;
-        rows.Height = part.height;
-        return cuda_mark_part(&call->cuda, call_with_struct(call, &rows));
-    }
-    CUDA_MEMCPY3D slices = *(const CUDA_MEMCPY3D *)call->given;
-    slices.WidthInBytes = part.width;
-    slices.Height = part.height;
-    slices.Depth = part.depth;
-    return cuda_mark_part(&call->cuda, call_with_struct(call, &slices));
+    return cuda_mark_part(&call->cuda, call->call_driver(call, &part));
 }
 
 /* Where one side lies. */
@@ -94,7 +77,7 @@ static bool measure(const box_copy *call, const cuda_side *side, extent *found)
     found->layout = (box_side){{side->origin[0], side->origin[1], side->origin[2]}, side->pitch, 0};
     size_t start = 0;
     size_t end = 0;
-    if (rows < last_row || (call->dimensions > 1 && side->pitch > LARGEST_PITCH) ||
+    if (rows < last_row || (call->has_pitches && side->pitch > LARGEST_PITCH) ||
         __builtin_mul_overflow(rows, side->pitch, &found->layout.slice_pitch) ||
         !box_range(box, &found->layout, &start, &end) ||
         side->origin[0] > side->pitch - box->width || end > UINT64_MAX - side->address)
@@ -107,13 +90,14 @@ static bool measure(const box_copy *call, const cuda_side *side, extent *found)
 static outcome examine(copy *base)
 {
     box_copy *call = (box_copy *)base;
-    outcome result = cuda_examine_stream(&call->cuda);
+    outcome result = call->cuda.vendor->examine_stream(&call->cuda);
     if (result != OUTCOME_DOWNLOAD)
         return result;
     extent to;
     extent from;
     cuda_place allocation;
-    if (!measure(call, &call->to, &to) || !measure(call, &call->from, &from))
+    if ((call->interpret && !call->interpret(call)) || !measure(call, &call->to, &to) ||
+        !measure(call, &call->from, &from))
         return OUTCOME_UNUSUAL;
     result = cuda_examine_ends(&call->cuda, call->declared, to.start, from.start, &allocation);
     if (result != OUTCOME_UPLOAD && result != OUTCOME_DOWNLOAD)
@@ -142,13 +126,13 @@ static ferry_status submit(copy *base, ferry_context *context, const ferry_copy_
 {
     const box_copy *call = (box_copy *)base;
     ferry_buffer *buffer = NULL;
-    ferry_status status = ferry_cuda_buffer_wrap(context, (void *)(uintptr_t)call->device,
-                                                 call->device_bytes, &buffer);
+    ferry_status status = call->cuda.vendor->wrap(context, (void *)(uintptr_t)call->device,
+                                                  call->device_bytes, &buffer);
     return status == FERRY_OK ? submit_box(base, &call->box, call->host, buffer, 0, options, ticket)
                               : status;
 }
 
-static CUresult handle(box_copy *call, size_t width, size_t height, size_t depth)
+CUresult cuda_copy_box(box_copy *call, size_t width, size_t height, size_t depth)
 {
     static const copy_steps steps = {examine,    cuda_is_unified, cuda_attach,        pass_on,
                                      start_part, cuda_poll_part,  cuda_wait_for_part, submit};
@@ -163,11 +147,11 @@ CUresult cuda_copy_flat(cuda_copy call, cuda_way declared, CUdeviceptr dst, CUde
                         size_t size)
 {
     box_copy whole = {.cuda = call,
-                      .dimensions = 1,
+                      .call_driver = call_flat,
                       .declared = declared,
                       .to = {.type = RUN_MEMORY_UNIFIED, .address = dst, .pitch = size},
                       .from = {.type = RUN_MEMORY_UNIFIED, .address = src, .pitch = size}};
-    return handle(&whole, size, 1, 1);
+    return cuda_copy_box(&whole, size, 1, 1);
 }
 
 #define SIDE(given, end, z, height)                                                             \
@@ -180,20 +164,21 @@ CUresult cuda_copy_flat(cuda_copy call, cuda_way declared, CUdeviceptr dst, CUde
 
 CUresult cuda_copy_2d(cuda_copy call, const CUDA_MEMCPY2D *given)
 {
-    box_copy whole = {.cuda = call, .dimensions = 2, .given = given};
+    box_copy whole = {
+        .cuda = call, .call_driver = cuda_call_2d, .given = given, .has_pitches = true};
     if (!given)
-        return handle(&whole, 0, 0, 0);
+        return cuda_copy_box(&whole, 0, 0, 0);
     whole.to = SIDE(given, dst, 0, 0);
     whole.from = SIDE(given, src, 0, 0);
-    return handle(&whole, given->WidthInBytes, given->Height, 1);
+    return cuda_copy_box(&whole, given->WidthInBytes, given->Height, 1);
 }
 
 CUresult cuda_copy_3d(cuda_copy call, const CUDA_MEMCPY3D *given)
 {
-    box_copy whole = {.cuda = call, .dimensions = 3, .given = given};
+    box_copy whole = {.cuda = call, .call_driver = call_3d, .given = given, .has_pitches = true};
     if (!given)
-        return handle(&whole, 0, 0, 0);
+        return cuda_copy_box(&whole, 0, 0, 0);
     whole.to = SIDE(given, dst, given->dstZ, given->dstHeight);
     whole.from = SIDE(given, src, given->srcZ, given->srcHeight);
-    return handle(&whole, given->WidthInBytes, given->Height, given->Depth);
+    return cuda_copy_box(&whole, given->WidthInBytes, given->Height, given->Depth);
 }

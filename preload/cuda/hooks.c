@@ -5,10 +5,12 @@
 
 /* ---- Copies. Each has a twin for programs whose null stream is the thread's own. ---- */
 
-#define PLAIN(own) ((cuda_copy){.base = {.next = next}, .per_thread = (own)})
-#define ASYNC(own) \
-    ((cuda_copy){  \
-        .base = {.next = next, .is_asynchronous = true}, .per_thread = (own), .stream = stream})
+#define PLAIN(own) ((cuda_copy){.base = {.next = next}, .vendor = &nvidia, .per_thread = (own)})
+#define ASYNC(own)                                                \
+    ((cuda_copy){.base = {.next = next, .is_asynchronous = true}, \
+                 .vendor = &nvidia,                               \
+                 .per_thread = (own),                             \
+                 .stream = stream})
 
 /* A host pointer is passed just like a CUdeviceptr. */
 #define FLAT(X, name, abi, version, way)                                                \
@@ -60,12 +62,12 @@ static CUresult destroy_context(callee next, CUcontext context)
 }
 
 /* Only afterwards is it known whether a release was the last. */
-static CUresult end_primary_context(callee next, CUdevice device)
+static CUresult end_primary_context(callee next, CUdevice device, bool is_reset)
 {
     if (!next.function)
         return RUN_ERROR_NOT_FOUND;
     CUresult result = ((CUresult(*)(CUdevice))next.function)(device);
-    cuda_drop_dead_contexts();
+    cuda_note_primary_end(device, is_reset && result == CUDA_SUCCESS);
     return result;
 }
 
@@ -73,9 +75,9 @@ static CUresult end_primary_context(callee next, CUdevice device)
     X(cuCtxDestroy, abi, destroy_version, false, (CUcontext context),            \
       destroy_context(next, context))                                            \
     X(cuDevicePrimaryCtxRelease, abi, primary_version, false, (CUdevice device), \
-      end_primary_context(next, device))                                         \
+      end_primary_context(next, device, false))                                  \
     X(cuDevicePrimaryCtxReset, abi, primary_version, false, (CUdevice device),   \
-      end_primary_context(next, device))
+      end_primary_context(next, device, true))
 
 /* ---- Finding functions by name ---- */
 

@@ -48,6 +48,26 @@ TEST(a_registration_of_the_applications_is_neither_doubled_nor_undone)
     CU(MemHostUnregister, inside);
 }
 
+TEST(an_allocation_of_more_than_4_gib_can_be_wrapped_to_its_end)
+{
+    const size_t size = 4097 * MIB;
+    CUdeviceptr address = 0;
+    if (cu.MemAlloc(&address, size) != CUDA_SUCCESS && rig_is_hardware)
+        skip_because("this device has too little memory");
+    void *memory = (void *)(uintptr_t)address;
+    ferry_buffer *buffer = NULL;
+    assert_status(ferry_hip_buffer_wrap(context, memory, size + 1, &buffer),
+                  FERRY_ERROR_OUT_OF_RANGE);
+    assert_ok(ferry_hip_buffer_wrap(context, memory, size, &buffer));
+    const unsigned char *source = new_random_host(MIB, 1);
+    unsigned char *back = new_pageable(MIB);
+    upload(buffer, size - MIB, source, MIB, NULL);
+    assert_lands(download(back, buffer, size - MIB, MIB, NULL));
+    assert_same(back, source, MIB);
+    ferry_buffer_release(buffer);
+    CU(MemFree, address);
+}
+
 TEST(no_failure_of_ours_is_left_for_the_application_to_find)
 {
     gf_cuda_range range;

@@ -45,11 +45,11 @@ class LauncherTest(unittest.TestCase):
     def copies(self, *arguments, **options):
         return copies(self.report(*arguments, **options)[0])
 
-    def check_random_programs(self, program, env=None):
+    def check_random_programs(self, program, env=None, count=2):
         """SEEDS sets how many. On a GPU they are large enough for the default settings too."""
         room = (48 if ON_GPU else 2) * MIB
         ways = [["--always"], []] if ON_GPU else [["--always", "--min-size=200K"]]
-        for seed in range(int(os.environ.get("SEEDS", "2"))):
+        for seed in range(int(os.environ.get("SEEDS", count))):
             words = program, ("linked", "looked-up")[seed % 2], "random", seed, room
             alone = execute(*words, env=env)
             self.assertEqual(alone.returncode, 0, alone.stderr)

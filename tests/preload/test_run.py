@@ -132,6 +132,25 @@ class TakingOver(LauncherTest):
             self.assertEqual((report["final"], copies(report)), (True, FLAT))
 
 
+@on_the_standin
+class Driver470(LauncherTest):
+    """It has no IDs for contexts, and no operations on memory in a stream."""
+
+    def report(self, *arguments, env=None):
+        return super().report(*arguments, env={"LD_LIBRARY_PATH": str(BUILT / "preload/470")})
+
+    def test_random_programs_give_the_same_bytes_and_codes(self):
+        self.check_random_programs(PROGRAM, count=1)
+
+    def test_a_context_that_ends_leaves_no_threads_and_its_successor_is_served(self):
+        found = self.copies("--always", *scenario("contexts"))
+        self.assertEqual(found, {"downloads": 3, "uploads": 3})
+
+    def test_no_shape_makes_gpuferry_wait_for_the_device(self):
+        found = self.copies("--always", "--min-size=1", *scenario("shapes", 30))
+        self.assertEqual(set(found), {"downloads", "small_pieces"})
+
+
 class SteppingAside(LauncherTest):
     """The stand-in is made a hundred times slower one way or the other, so no timing is close."""
 
@@ -158,7 +177,7 @@ class SteppingAside(LauncherTest):
         env = {"LD_LIBRARY_PATH": str(BUILT / "preload/old")}
         report, _ = self.report(*scenario("flat"), env=env)
         self.assertEqual(copies(report), {"old_driver": 7, "small": 1})
-        self.assertIn("525", report["reasons"]["old_driver"]["advice"])
+        self.assertIn("470", report["reasons"]["old_driver"]["advice"])
 
     @on_the_standin
     @on_several_cpus

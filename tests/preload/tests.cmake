@@ -5,7 +5,7 @@ endif()
 
 # The stand-in driver, with the definitions in preload/cuda/driver.c in front of its own.
 add_library(run_standin_objects OBJECT preload/cuda/driver.c)
-foreach(age current old)
+foreach(age current 470 old)
   add_library(run_standin_${age} SHARED
               $<TARGET_OBJECTS:run_standin_objects> $<TARGET_OBJECTS:cuda_standin_objects>)
   target_link_libraries(run_standin_${age} PRIVATE Threads::Threads)
@@ -13,6 +13,8 @@ foreach(age current old)
   set_target_properties(run_standin_${age} PROPERTIES LINKER_LANGUAGE C
     OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY preload/${age})
 endforeach()
+target_link_options(run_standin_470 PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/standin/cuda/470.map)
 target_link_options(run_standin_old PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/cuda/old_driver.map)
 
@@ -38,7 +40,11 @@ add_executable(sanitized_program preload/sanitized.c)
 target_compile_options(sanitized_program PRIVATE -fsanitize=address)
 target_link_options(sanitized_program PRIVATE -fsanitize=address)
 
-set(compiled run_standin_objects cuda_program cuda_interposer opencl_program_objects)
+# It loads the runtime that HIP_LIBRARY names, or the newest. ../hip/tests.cmake has linked forms.
+add_executable(hip_program preload/program.c preload/hip/scenarios.c preload/hip/random.c)
+target_link_libraries(hip_program PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+
+set(compiled hip_program run_standin_objects cuda_program cuda_interposer opencl_program_objects)
 find_package(CUDAToolkit QUIET)
 if(CUDAToolkit_FOUND)
   add_library(run_declarations OBJECT cuda/toolkit/launcher.c)
@@ -59,6 +65,7 @@ set_property(TEST run.standin APPEND PROPERTY ENVIRONMENT
              LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/preload/current)
 set_property(TEST run.standin PROPERTY LABELS standin)
 add_run_check(gpu gpu test_run.py)
+add_run_check(hip-gpu gpu test_hip.py)
 add_run_check(pocl software test_opencl.py)
 add_run_check(opencl-gpu gpu test_opencl.py)
 add_run_check(torch gpu test_torch.py)

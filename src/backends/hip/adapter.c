@@ -209,6 +209,8 @@ static CUresult pointer_attributes(unsigned count, CUpointer_attribute *attribut
             *(unsigned *)values[i] = found.isManaged != 0;
         else if (attributes[i] == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
             *(int *)values[i] = found.device;
+        else if (attributes[i] == CU_POINTER_ATTRIBUTE_RANGE_SIZE) /* the attribute has 32 bits */
+            result = HIP(MemGetAddressRange, &(void *){NULL}, values[i], pointer(address));
         else if (attributes[i] != CU_POINTER_ATTRIBUTE_CONTEXT) /* the others have HIP's numbers */
             result = HIP(PointerGetAttribute, values[i], attributes[i], pointer(address));
     }

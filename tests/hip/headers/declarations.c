@@ -3,12 +3,14 @@
 #include <hip/hip_runtime_api.h>
 #include <hip/hip_version.h>
 
+#include "../../../preload/hip/declarations.h"
 #include "cuda_api.h"
 #include "hip_api.h"
 
 #define SAME(ours, theirs) _Static_assert((long)(ours) == (long)(theirs), #theirs);
 GF_HIP_CONSTANTS(SAME)
 SAME(GF_HIP_MEMORY_HOST(HIP_VERSION_MAJOR), hipMemoryTypeHost)
+SAME(GF_HIP_MEMORY_DEVICE(HIP_VERSION_MAJOR), hipMemoryTypeDevice)
 SAME(GF_HIP_MAJOR(HIP_VERSION), HIP_VERSION_MAJOR)
 SAME(GF_HIP_MINOR(HIP_VERSION), HIP_VERSION_MINOR)
 
@@ -30,7 +32,6 @@ SAME(CU_MEMHOSTREGISTER_PORTABLE, hipHostRegisterPortable)
 SAME(CU_MEMHOSTREGISTER_DEVICEMAP, hipHostRegisterMapped)
 SAME(CU_POINTER_ATTRIBUTE_BUFFER_ID, HIP_POINTER_ATTRIBUTE_BUFFER_ID)
 SAME(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, HIP_POINTER_ATTRIBUTE_RANGE_START_ADDR)
-SAME(CU_POINTER_ATTRIBUTE_RANGE_SIZE, HIP_POINTER_ATTRIBUTE_RANGE_SIZE)
 SAME(CU_STREAM_CAPTURE_MODE_RELAXED, hipStreamCaptureModeRelaxed)
 SAME(CU_STREAM_CAPTURE_STATUS_NONE, hipStreamCaptureStatusNone)
 SAME(CU_STREAM_NON_BLOCKING, hipStreamNonBlocking)
@@ -49,3 +50,19 @@ SAME_FIELD(device)
 SAME_FIELD(devicePointer)
 SAME_FIELD(isManaged)
 SAME(sizeof(gf_declared_hipPointerAttribute_t), sizeof(hipPointerAttribute_t))
+
+/* The launcher's. */
+SAME(RUN_ERROR_NOT_FOUND, hipErrorNotFound)
+SAME(RUN_HIP_EXTENT_AT, offsetof(hipMemcpy3DParms, extent))
+SAME(sizeof(CUDA_MEMCPY2D), sizeof(hip_Memcpy2D))
+/* NOLINTBEGIN(bugprone-macro-parentheses): member names */
+#define SAME_IN_2D(field) SAME(offsetof(CUDA_MEMCPY2D, field), offsetof(hip_Memcpy2D, field))
+#define SAME_SIDE(end)                                                                           \
+    SAME_IN_2D(end##XInBytes)                                                                    \
+    SAME_IN_2D(end##Y) SAME_IN_2D(end##MemoryType) SAME_IN_2D(end##Host) SAME_IN_2D(end##Device) \
+        SAME_IN_2D(end##Pitch)
+/* NOLINTEND(bugprone-macro-parentheses) */
+SAME_SIDE(src)
+SAME_SIDE(dst)
+SAME_IN_2D(WidthInBytes)
+SAME_IN_2D(Height)

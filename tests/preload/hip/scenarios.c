@@ -1,0 +1,195 @@
+/* Short HIP programs that check their own results. */
+#include "hip/calls.h"
+
+#include <dlfcn.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define SIZE (9 * MIB + 5)
+
+#ifdef LINKED
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator */
+#define DECLARE(name, parameters, arguments) hipError_t hip##name parameters;
+CALLS(DECLARE)
+#define ADDRESS(name, parameters, arguments) hip##name,
+struct hip_calls hip = {CALLS(ADDRESS)};
+#else
+struct hip_calls hip;
+#endif
+
+static void *open_runtime(void)
+{
+    const char *names[] = {getenv("HIP_LIBRARY"), GF_HIP_LIBRARIES};
+    void *runtime = NULL;
+    for (size_t i = 0; i < COUNT(names) && !runtime; i++)
+        runtime = names[i] ? dlopen(names[i], RTLD_NOW | RTLD_LOCAL) : NULL;
+    EXPECT(runtime);
+    return runtime;
+}
+
+static void find_by_symbol(void *runtime)
+{
+#define FIND(name, ...) hip.name = (__typeof__(hip.name))(uintptr_t)dlsym(runtime, "hip" #name);
+    CALLS(FIND)
+}
+
+/* As Triton does. ROCm has had this call since 6.1. */
+void look_up_functions(void)
+{
+    hipError_t (*find)(const char *, void *, int, uint64_t, int *) =
+        (__typeof__(find))(uintptr_t)dlsym(open_runtime(), "hipGetProcAddress");
+    find_by_symbol(open_runtime());
+#define ASK(name, ...) \
+    EXPECT(!find || find("hip" #name, &hip.name, 601, 0, &(int){0}) == hipSuccess);
+    CALLS(ASK)
+}
+
+int start_runtime(void)
+{
+    int version = 0;
+    if (!hip.Init)
+        find_by_symbol(open_runtime());
+    HIP(Init, 0);
+    HIP(RuntimeGetVersion, &version);
+    return GF_HIP_MAJOR(version);
+}
+
+hipStream_t new_stream(void)
+{
+    hipStream_t created = NULL;
+    HIP(StreamCreateWithPriority, &created, hipStreamNonBlocking, 0);
+    return created;
+}
+
+static unsigned char host[SIZE];
+static hipStream_t stream;
+static void *device;
+
+static void start(void)
+{
+    start_runtime();
+    stream = new_stream();
+    HIP(Malloc, &device, SIZE);
+}
+
+/* As PyTorch copies. */
+static void round_trip(void *memory, unsigned char value)
+{
+    HIP(MemcpyWithStream, memory, memset(host, value, SIZE), SIZE, hipMemcpyHostToDevice, stream);
+    HIP(MemcpyWithStream, memset(host, 0, SIZE), memory, SIZE, hipMemcpyDeviceToHost, stream);
+    EXPECT(is_all(host, value, SIZE));
+}
+
+static void round_trips(size_t count, size_t second)
+{
+    (void)second;
+    start();
+    for (size_t i = 0; i < count; i++)
+        round_trip(device, (unsigned char)(i + 1));
+    printf("%zu threads\n", gpuferry_threads());
+}
+
+static void beyond_4_gib(void)
+{
+    char *large = NULL;
+    HIP(Malloc, (void **)&large, 4096 * MIB + SIZE);
+    round_trip(large + 4096 * MIB, 1);
+    HIP(Free, large);
+}
+
+/* A reset takes gpuferry's threads with it. */
+static void reset(void)
+{
+    EXPECT(gpuferry_threads() > 0);
+    EXPECT(hip.DeviceReset() == hipSuccess);
+    for (int tries = 0; gpuferry_threads() > 0; tries++) /* a joined thread lingers in /proc */
+        EXPECT(tries < 5000 && usleep(1000) == 0);
+    start();
+    round_trip(device, 2);
+}
+
+static void fork_a_worker(void)
+{
+    pid_t child = fork();
+    if (child == 0)
+        _exit(EXIT_SUCCESS);
+    int status = 1;
+    EXPECT(wait(&status) == child && status == 0);
+    round_trip(device, 3);
+}
+
+/* One copy each that is pinned, small, 3D, the runtime's own, captured and after an error. */
+static void leave_to_the_runtime(void)
+{
+    void *pinned = NULL;
+    HIP(HostMalloc, &pinned, SIZE, 0);
+    HIP(Memcpy, pinned, device, SIZE, hipMemcpyDefault);
+    HIP(Memcpy, host, device, 100, hipMemcpyDefault);
+
+    struct {
+        struct {
+            void *array;
+            size_t origin[3];
+            void *address;
+            size_t pitch, width, rows;
+        } from, to;
+        size_t extent[3];
+        hipMemcpyKind kind;
+    } box = {{NULL, {0}, device, KIB, KIB, KIB},
+             {NULL, {0}, memset(host, 0, SIZE), KIB, KIB, KIB},
+             {KIB, KIB, 5},
+             hipMemcpyDeviceToHost};
+    HIP(Memcpy3D, &box);
+    EXPECT(is_all(host, 3, 5 * MIB));
+
+    /* ROCm 5 passes this one on to hipMemcpyAsync(). */
+    HIP(MemcpyPeerAsync, device, 0, host, 0, SIZE, stream);
+    HIP(StreamSynchronize, stream);
+
+    hipGraph_t graph = NULL;
+    HIP(StreamBeginCapture, stream, 0);
+    HIP(MemcpyAsync, memset(host, 4, SIZE), device, SIZE, hipMemcpyDeviceToHost, stream);
+    HIP(StreamEndCapture, stream, &graph);
+    EXPECT(is_all(host, 4, SIZE));
+
+    EXPECT(hip.SetDevice(1000) != hipSuccess);
+    HIP(Memcpy, host, device, SIZE, hipMemcpyDefault);
+    hip.GetLastError();
+}
+
+/* Each of these streams waits for what comes after the copies, and holds a hardware queue. */
+static void hold_high_priority_streams(void)
+{
+    atomic_uint *gate = NULL;
+    HIP(HostMalloc, (void **)&gate, sizeof *gate, hipHostMallocCoherent);
+    *gate = 0;
+    hipStream_t held[4];
+    for (size_t i = 0; i < COUNT(held); i++)
+        HIP(StreamCreateWithPriority, &held[i], hipStreamNonBlocking, -1);
+    for (size_t i = 0; i < COUNT(held); i++)
+        HIP(StreamWaitValue32, held[i], gate, 1, hipStreamWaitValueEq, UINT32_MAX);
+    round_trip(device, 5);
+    *gate = 1;
+    EXPECT(hip.DeviceSynchronize() == hipSuccess);
+}
+
+/* All in one process, since the runtime is slow to start. */
+static void tour(size_t has_4_gib, size_t second)
+{
+    (void)second;
+    start();
+    if (has_4_gib)
+        beyond_4_gib();
+    else
+        round_trip(device, 1);
+    reset();
+    fork_a_worker();
+    leave_to_the_runtime();
+    hold_high_priority_streams();
+}
+
+const scenario scenarios[] = {
+    {"round-trips", round_trips}, {"tour", tour}, {"random", run_random_program}, {0}};
