@@ -1,6 +1,7 @@
 #include "rigs/opencl.h"
 
 #include <stdatomic.h>
+#include <stdlib.h>
 
 cl_device_id opencl_device;
 cl_context opencl_context;
@@ -50,7 +51,7 @@ static bool start_on(cl_device_type type)
         opencl_queues[i] = new_queue();
     side_queue = new_queue();
     program = NULL;
-    rig_is_hardware = type == CL_DEVICE_TYPE_GPU;
+    rig_is_hardware = type == CL_DEVICE_TYPE_GPU && !getenv("HSA_STANDIN");
     return true;
 }
 

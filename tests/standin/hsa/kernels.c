@@ -10,6 +10,7 @@ typedef struct kernel {
     const char *name;
     bool (*run)(const uint64_t *arguments);
     int major; /* of the runtime, where its arguments have changed */
+    void (*run_items)(const uint64_t *arguments, uint32_t work_items); /* in place of `run` */
 } kernel;
 
 /* A pointer to 32 bits, one to 64 bits, and the value. */
@@ -131,18 +132,20 @@ static bool stream(const uint64_t *arguments)
 }
 
 static const kernel kernels[] = {
-    {"__amd_rocclr_streamOpsWrite.kd", write_value, 0},
-    {"__amd_rocclr_streamOpsWait.kd", wait_value, 0},
-    {"__amd_rocclr_copyBuffer.kd", copy_5, 5},
-    {"__amd_rocclr_copyBuffer.kd", copy_6, 6},
-    {"__amd_rocclr_copyBufferAligned.kd", copy_aligned, 0},
-    {"__amd_rocclr_copyBufferRect.kd", copy_rectangle, 0},
-    {"__amd_rocclr_copyBufferRectAligned.kd", copy_aligned_rectangle, 0},
-    {"__amd_rocclr_fillBufferAligned.kd", fill_5, 5},
-    {"__amd_rocclr_fillBufferAligned.kd", fill_6, 6},
-    {"gf_probe.kd", probe, 0},
-    {"compute.kd", compute, 0},
-    {"stream.kd", stream, 0},
+    {"__amd_rocclr_streamOpsWrite.kd", .run = write_value},
+    {"__amd_rocclr_streamOpsWait.kd", .run = wait_value},
+    {"__amd_rocclr_copyBuffer.kd", .run = copy_5, .major = 5},
+    {"__amd_rocclr_copyBuffer.kd", .run = copy_6, .major = 6},
+    {"__amd_rocclr_copyBufferAligned.kd", .run = copy_aligned},
+    {"__amd_rocclr_copyBufferRect.kd", .run = copy_rectangle},
+    {"__amd_rocclr_copyBufferRectAligned.kd", .run = copy_aligned_rectangle},
+    {"__amd_rocclr_fillBufferAligned.kd", .run = fill_5, .major = 5},
+    {"__amd_rocclr_fillBufferAligned.kd", .run = fill_6, .major = 6},
+    {"gf_probe.kd", .run = probe},
+    {"move.kd", .run_items = opencl_move},
+    {"probe.kd", .run_items = opencl_probe},
+    {"compute.kd", .run = compute},
+    {"stream.kd", .run = stream},
 };
 
 /* What the runtime takes for a kernel's descriptor. */
@@ -152,12 +155,14 @@ typedef struct symbol {
     char name[128];
 } symbol_state;
 
-bool kernel_run(uint64_t kernel_object, const uint64_t *arguments)
+bool kernel_run(const hsa_kernel_dispatch_packet_t *dispatch)
 {
-    const symbol_state *launched = (const symbol_state *)(uintptr_t)kernel_object;
+    const symbol_state *launched = (const symbol_state *)(uintptr_t)dispatch->kernel_object;
     if (!launched->known)
         unsupported(launched->name);
-    bool done = launched->known->run(arguments);
+    if (launched->known->run_items)
+        launched->known->run_items(dispatch->kernarg_address, dispatch->grid_size_x);
+    bool done = !launched->known->run || launched->known->run(dispatch->kernarg_address);
     if (done && has_setting("log"))
         fprintf(stderr, "HSA: the kernel %s\n", launched->name);
     return done;

@@ -44,8 +44,7 @@ static void await_signal(const queue_state *queue, hsa_signal_t signal, unsigned
 static void run_packet(const queue_state *queue, const packet *work, unsigned type)
 {
     if (type == HSA_PACKET_TYPE_KERNEL_DISPATCH) {
-        while (!kernel_run(work->dispatch.kernel_object, work->dispatch.kernarg_address) &&
-               !queue->stopping)
+        while (!kernel_run(&work->dispatch) && !queue->stopping)
             bell_sleep(&(bell){0}, 0, POLL_NS);
     } else if (type == HSA_PACKET_TYPE_BARRIER_AND) {
         for (size_t i = 0; i < 5; i++)

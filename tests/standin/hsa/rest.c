@@ -1,4 +1,4 @@
-/* The other functions that HIP 5.2 and 6.3 import. None reads its arguments. */
+/* The other functions that ROCm 5.2 to 6.4 import. None reads its arguments. */
 _Noreturn void unsupported(const char *what);
 
 #define SUCCEEDS(name)    \
@@ -18,6 +18,7 @@ SUCCEEDS(init)
 SUCCEEDS(shut_down)
 SUCCEEDS(amd_agents_allow_access)
 SUCCEEDS(amd_coherency_set_type)
+SUCCEEDS(amd_enable_logging)
 SUCCEEDS(amd_queue_set_priority)
 SUCCEEDS(amd_profiling_set_profiler_enabled)
 SUCCEEDS(amd_profiling_async_copy_enable)

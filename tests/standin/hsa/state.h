@@ -1,4 +1,4 @@
-/* A stand-in for libhsa-runtime64.so.1, the only way by which AMD's HIP runtime reaches a GPU.
+/* A stand-in for libhsa-runtime64.so.1, the only way by which AMD's HIP and OpenCL reach a GPU.
  * Above it, streams, events, pointer lookup, staging and error codes are AMD's own code. Threads
  * play the hardware queues and the copy engine. It runs no machine code, and has no caches.
  *
@@ -74,6 +74,11 @@ void signal_watch(hsa_signal_t signal);
 /* ---- kernels.c ---- */
 
 /* False if the kernel is still waiting for memory to change. */
-bool kernel_run(uint64_t kernel_object, const uint64_t *arguments);
+bool kernel_run(const hsa_kernel_dispatch_packet_t *dispatch);
+
+/* ---- opencl_kernels.c ---- */
+
+void opencl_move(const uint64_t *arguments, uint32_t work_items);
+void opencl_probe(const uint64_t *arguments, uint32_t work_items);
 
 #endif
