@@ -5,9 +5,12 @@
 #include "support/fixture.h"
 
 #include <gpuferry/hip.h>
+#include <gpuferry/pieces.h>
 #include <gpuferry/tasks.h>
 
+#include <dlfcn.h>
 #include <pthread.h>
+#include <string.h>
 
 static int increment(void *stream, void *word)
 {
@@ -66,6 +69,36 @@ TEST(an_allocation_of_more_than_4_gib_can_be_wrapped_to_its_end)
     assert_same(back, source, MIB);
     ferry_buffer_release(buffer);
     CU(MemFree, address);
+}
+
+TEST(rows_of_any_pitch_are_a_few_dmas)
+{
+    const atomic_size_t *dmas = dlsym(RTLD_DEFAULT, "hsa_standin_copies");
+    assert_true(dmas || rig_is_hardware);
+    const size_t height = 1003;
+    const unsigned char *source = new_random_host(MIB, 1);
+    unsigned char *back = new_pageable(MIB);
+    ferry_queue *queues[] = {new_queue(), new_inline_queue(1)};
+    for (size_t i = 0; i < 16; i++) {
+        size_t width = 100 + i % 4;
+        size_t pitch = 200 + i / 4;
+        const ferry_copy_options *options = OPTIONS(.queue = queues[i % 3 == 0]);
+        ferry_strides rows = {.struct_size = sizeof rows,
+                              .width = width,
+                              .height = height,
+                              .buffer_row_pitch = pitch};
+        ferry_buffer *buffer = new_buffer(1 + (height - 1) * pitch + width);
+        ferry_ticket ticket = 0;
+        size_t before = dmas ? *dmas : 0;
+        assert_ok(ferry_upload_strided(buffer, 1, source, &rows, options, NULL));
+        assert_ok(ferry_download_strided(memset(back, 0, MIB), buffer, 1, &rows, options, &ticket));
+        assert_lands(ticket);
+        assert_true(!dmas || *dmas - before < height / 10);
+        assert_same(back, source, width * height);
+        const unsigned char *contents = contents_of(buffer);
+        for (size_t row = 0; row < height; row++)
+            assert_same(contents + 1 + row * pitch, source + row * width, width);
+    }
 }
 
 TEST(no_failure_of_ours_is_left_for_the_application_to_find)

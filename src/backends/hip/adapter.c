@@ -1,5 +1,6 @@
 /* CUDA's driver calls in terms of HIP's. The two agree on the error codes, flags and capture modes
  * that gpuferry uses. Those for arrays are left out. */
+#include "backends/amd.h"
 #include "backends/hip/runtime.h"
 
 #define DEEPEST_NESTING 32
@@ -237,9 +238,18 @@ static CUresult download(void *dst, CUdeviceptr src, size_t size, CUstream strea
 static CUresult copy_rows(const CUDA_MEMCPY2D *rows, CUstream stream)
 {
     bool up = rows->srcMemoryType == CU_MEMORYTYPE_HOST;
-    return HIP(Memcpy2DAsync, up ? pointer(rows->dstDevice) : rows->dstHost, rows->dstPitch,
-               up ? rows->srcHost : pointer(rows->srcDevice), rows->srcPitch, rows->WidthInBytes,
-               rows->Height, hipMemcpyDefault, on(stream));
+    char *dst = up ? pointer(rows->dstDevice) : rows->dstHost;
+    const char *src = up ? rows->srcHost : pointer(rows->srcDevice);
+    size_t step = gf_amd_row_step(rows->Height, rows->dstPitch, rows->srcPitch);
+    CUresult result = CUDA_SUCCESS;
+    size_t first = 0;
+    for (; first < step && result == CUDA_SUCCESS; first++)
+        result = HIP(Memcpy2DAsync, dst + first * rows->dstPitch, step * rows->dstPitch,
+                     src + first * rows->srcPitch, step * rows->srcPitch, rows->WidthInBytes,
+                     (rows->Height - first + step - 1) / step, hipMemcpyDefault, on(stream));
+    if (result != CUDA_SUCCESS && first > 1) /* the earlier rows must be done with the memory */
+        gf_hip.StreamSynchronize(on(stream));
+    return result;
 }
 
 static CUresult set_bytes(CUdeviceptr dst, unsigned char value, size_t size, CUstream stream)

@@ -1,3 +1,4 @@
+#include "backends/amd.h"
 #include "backends/opencl/device.h"
 
 static ferry_status enqueue_rows(cl_command_queue queue, gf_direction direction,
@@ -44,15 +45,33 @@ static ferry_status enqueue_run(cl_command_queue queue, gf_direction direction,
     return status;
 }
 
+static ferry_status enqueue_interleaved(cl_command_queue queue, gf_direction direction,
+                                        const gf_device_run *run, unsigned char *host,
+                                        size_t host_pitch, cl_event *event)
+{
+    size_t step = gf_amd_row_step(run->rows, run->pitch, host_pitch);
+    for (size_t first = 0; first < step; first++) {
+        gf_device_run part = {run->memory, run->offset + first * run->pitch, run->width,
+                              (run->rows - first + step - 1) / step, step * run->pitch};
+        ferry_status status = enqueue_run(queue, direction, &part, host + first * host_pitch,
+                                          step * host_pitch, first + 1 == step ? event : NULL);
+        if (status != FERRY_OK && first > 0)
+            gf_cl.Finish(queue);
+        GF_TRY(status);
+    }
+    return FERRY_OK;
+}
+
 /* The event is that of the last run, which an in-order queue reaches last. */
-ferry_status gf_opencl_enqueue(cl_command_queue queue, const gf_copy *copy, cl_event *event)
+ferry_status gf_opencl_enqueue(gf_device *device, cl_command_queue queue, const gf_copy *copy,
+                               cl_event *event)
 {
     unsigned char *host = copy->host;
     for (size_t i = 0; i < copy->run_count; i++) {
         const gf_device_run *run = &copy->runs[i];
-        GF_TRY(enqueue_run(queue, copy->direction, run, host,
-                           copy->host_pitch ? copy->host_pitch : run->width,
-                           i + 1 == copy->run_count ? event : NULL));
+        GF_TRY((gf_opencl(device)->is_amds ? enqueue_interleaved : enqueue_run)(
+            queue, copy->direction, run, host, copy->host_pitch ? copy->host_pitch : run->width,
+            i + 1 == copy->run_count ? event : NULL));
         host += gf_run_bytes(run);
     }
     return FERRY_OK;
@@ -74,7 +93,7 @@ ferry_status gf_opencl_copy(gf_device *device, const gf_copy *copy, gf_fence **f
     cl_event event = NULL;
     GF_TRY(gf_opencl_can_gather(gf_opencl(device), copy)
                ? gf_opencl_gather(gf_opencl(device), copy, &event)
-               : gf_opencl_enqueue(lane, copy, &event));
+               : gf_opencl_enqueue(device, lane, copy, &event));
     return gf_opencl_flush_for(lane, event, fence);
 }
 
@@ -83,7 +102,7 @@ ferry_status gf_opencl_copy_blocking(gf_device *device, const gf_copy *copy)
     /* A blocking write may return before it lands, and clFinish() need not report a failure. */
     cl_command_queue lane = gf_opencl(device)->blocking_lane;
     cl_event event = NULL;
-    GF_TRY(gf_opencl_enqueue(lane, copy, &event));
+    GF_TRY(gf_opencl_enqueue(device, lane, copy, &event));
     ferry_status status = GF_CL(WaitForEvents, 1, &event);
     gf_cl.ReleaseEvent(event);
     return status;

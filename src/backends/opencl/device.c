@@ -66,11 +66,11 @@ static ferry_status set_up(gf_opencl_device *device, cl_context context)
     GF_TRY(gf_opencl_queue_create(device, &device->lanes[GF_UPLOAD]));
     GF_TRY(gf_opencl_queue_create(device, &device->lanes[GF_DOWNLOAD]));
     GF_TRY(gf_opencl_queue_create(device, &device->blocking_lane));
-    /* AMD's driver makes a DMA of each odd-pitched row, so the first rows need the kernel too. */
     cl_uint vendor = 0;
     GF_TRY(GF_CL_INFO(Device, device->id, CL_DEVICE_VENDOR_ID, &vendor));
     device->base.reads_pinned_in_turn = vendor == NVIDIA_VENDOR;
-    if (vendor == AMD_GPU_VENDOR)
+    device->is_amds = vendor == AMD_GPU_VENDOR;
+    if (device->is_amds) /* whose copy engine moves odd rows a byte at a time */
         gf_opencl_load_kernels(&device->base);
     return FERRY_OK;
 }

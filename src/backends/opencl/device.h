@@ -24,6 +24,7 @@ typedef struct gf_opencl_device {
     cl_command_queue blocking_lane; /* also maps and unmaps */
     gf_opencl_gatherer gatherer;
     cl_kernel probe;
+    bool is_amds;
 } gf_opencl_device;
 
 extern const gf_backend gf_opencl_backend;
@@ -86,7 +87,8 @@ void gf_opencl_pinned_destroy(gf_device *device, gf_pinned *pinned);
 
 /* ---- copy.c ---- */
 
-ferry_status gf_opencl_enqueue(cl_command_queue queue, const gf_copy *copy, cl_event *event);
+ferry_status gf_opencl_enqueue(gf_device *device, cl_command_queue queue, const gf_copy *copy,
+                               cl_event *event);
 /* Flushes, since a command may otherwise never start, and makes a fence of `event` or releases it.
  */
 ferry_status gf_opencl_flush_for(cl_command_queue queue, cl_event event, gf_fence **fence);

@@ -137,9 +137,9 @@ ferry_status gf_opencl_gather(gf_opencl_device *device, const gf_copy *copy, cl_
         .direction = copy->direction, .runs = &whole, .run_count = 1, .host = copy->host};
     cl_command_queue lane = device->lanes[copy->direction];
     if (copy->direction == GF_UPLOAD) {
-        GF_TRY(gf_opencl_enqueue(lane, &packed, NULL));
+        GF_TRY(gf_opencl_enqueue(&device->base, lane, &packed, NULL));
         return launch_all(device, copy, event);
     }
     GF_TRY(launch_all(device, copy, NULL));
-    return gf_opencl_enqueue(lane, &packed, event);
+    return gf_opencl_enqueue(&device->base, lane, &packed, event);
 }

@@ -47,9 +47,8 @@ static ferry_status wait_for(gf_device *device, gf_stream *stream, gf_fence *fen
 
 static ferry_status copy(gf_device *device, gf_stream *stream, const gf_copy *run)
 {
-    (void)device;
     GF_TRY(gf_opencl_order((cl_command_queue)stream));
-    return gf_opencl_enqueue((cl_command_queue)stream, run, NULL);
+    return gf_opencl_enqueue(device, (cl_command_queue)stream, run, NULL);
 }
 
 /* A barrier, which holds later work even on an out-of-order queue. */

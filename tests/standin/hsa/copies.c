@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+atomic_size_t hsa_standin_copies; /* for tests to find by name */
+
 typedef struct copy_task {
     task base;
     hsa_pitched_ptr_t dst, src;
@@ -35,6 +37,7 @@ static bool run_copy(task *work)
 
 static hsa_status_t start(const copy_task *model, const hsa_signal_t *waits)
 {
+    hsa_standin_copies++;
     if (has_setting("log"))
         fprintf(stderr, "HSA: a copy of %zu x %zu bytes\n", model->rows, model->width);
     copy_task *copy = malloc(sizeof *copy + model->waits_left * sizeof *waits);
