@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 struct standin_state standin = {.lock = PTHREAD_MUTEX_INITIALIZER,
                                 .changed = PTHREAD_COND_INITIALIZER};
@@ -18,6 +19,7 @@ struct CUctx_st *const primary_context = &primary;
 
 static bool (*fault_fires)(void);
 static pthread_t exiting_thread;
+static pid_t initialised_in;
 static _Thread_local size_t context_depth;
 static _Thread_local CUstreamCaptureMode capture_mode;
 
@@ -51,8 +53,11 @@ CUresult end_call(CUresult result)
 
 static void shut_down(void)
 {
-    /* Windows has killed the other threads by now, perhaps the device's while it held the lock. */
+    /* Windows has killed the other threads by now, and a forked child never had them. The device's
+     * may have held the lock. */
 #ifndef _WIN32
+    if (getpid() != initialised_in)
+        return;
     begin_call(CALL_CLEANUP);
     standin.exiting = true;
     exiting_thread = pthread_self();
@@ -62,11 +67,11 @@ static void shut_down(void)
 
 CUresult cuInit(unsigned flags)
 {
-    static bool initialised;
     BEGIN(CALL_ANYWHERE);
-    if (!initialised)
+    if (!initialised_in) {
+        initialised_in = getpid();
         atexit(shut_down);
-    initialised = true;
+    }
     return end_call(flags ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS);
 }
 
