@@ -97,7 +97,7 @@ TEST(a_transfer_of_more_chunks_than_a_stream_can_queue_does_not_block)
     ferry_buffer *buffer = new_buffer(size + 16);
     for (size_t offset = 0; offset <= 3; offset += 3) {
         memset(back, 0, size);
-        if (!is_hip()) /* where it blocks, for want of the pump, and must still finish */
+        if (!rig_lacks_pump) /* without which it blocks, and must still finish */
             app->hold(1);
         upload(buffer, offset, source, size, OPTIONS(.queue = queue));
         download(back, buffer, offset, size, OPTIONS(.queue = queue));
@@ -114,8 +114,8 @@ TEST(many_streams_finish_when_the_last_submitted_goes_first)
     ferry_queue *queues[64];
     for (int i = 0; i < 64; i++)
         queues[i] = new_inline_queue(1 + i);
-    /* HIP stages on two streams at a time. */
-    unsigned char *host = is_hip() ? app->pinned_alloc(64 * size) : new_unblocking_host(64 * size);
+    unsigned char *host =
+        rig_lacks_pump ? app->pinned_alloc(64 * size) : new_unblocking_host(64 * size);
     ferry_buffer *buffer = new_buffer_holding(new_random_host(64 * size, 1), 64 * size);
     ferry_ticket tickets[64];
     for (int i = 0; i < 64; i++) {

@@ -84,15 +84,18 @@ TEST(a_held_stream_takes_four_budgets_and_then_64_streams_finish_in_reverse)
         app->finish(1);
         check_pages(host, 8 * each, value);
 
+        ferry_ticket tickets[64];
         for (size_t i = 0; i < 64; i++) {
             CUstream stream = cuda_streams[1 + i];
             assert_int_equal(cuda_increment(kernel, stream, words + 4 * i, words + 4 * i, 1,
                                             (unsigned)(64 - i) * 20000),
                              0);
-            assert_ok(
-                native.copy_async(host + i * each, device_memory + i * each, each, stream, NULL));
+            assert_ok(native.copy_async(host + i * each, device_memory + i * each, each, stream,
+                                        &tickets[i]));
         }
         assert_int_equal(cu.CtxSynchronize(), CUDA_SUCCESS);
         check_pages(host, 64 * each, value);
+        for (size_t i = 0; i < 64; i++)
+            assert_lands(tickets[i]);
     }
 }

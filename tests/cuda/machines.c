@@ -1,5 +1,6 @@
 /* Machines unlike a PCIe card on Linux. Each test takes what the device says of itself. */
 #include "backends/cuda/driver.h"
+#include "object/context.h"
 #include "rigs/cuda.h"
 #include "support/fixture.h"
 
@@ -50,6 +51,29 @@ TEST(machine_inline_transfers_are_staged_wherever_a_stream_can_wait)
     assert_int_equal(route_of_round_trip(queue), has_capability(FERRY_CAPABILITY_STAGES_INLINE)
                                                      ? FERRY_ROUTE_STAGED
                                                      : FERRY_ROUTE_DRIVER);
+}
+
+TEST(machine_narrow_rows_and_flat_copies_go_on_whether_or_not_the_kernels_load)
+{
+    const unsigned char *source = new_random_host(MIB, 1);
+    unsigned char *back = new_pageable(MIB);
+    ferry_buffer *buffer = new_buffer(2 * MIB);
+    ferry_strides rows = {
+        .struct_size = sizeof rows, .width = KIB, .height = KIB, .buffer_row_pitch = 2 * KIB};
+    ferry_queue *queues[] = {new_inline_queue(1), new_inline_queue(2), new_inline_queue(3)};
+    assert_int_equal(context->device->has_kernels, !rig_lacks_pump);
+    for (size_t i = 0; i < COUNT(queues); i++) {
+        const ferry_copy_options *options = OPTIONS(.queue = queues[i]);
+        ferry_ticket ticket = 0;
+        assert_ok(ferry_upload_strided(buffer, i, source, &rows, options, NULL));
+        assert_ok(ferry_download_strided(memset(back, 0, MIB), buffer, i, &rows, options, &ticket));
+        assert_lands(ticket);
+        assert_same(back, source, MIB);
+    }
+    route_of_round_trip(queues[0]); /* which may be the first that the driver refuses */
+    assert_int_equal(route_of_round_trip(queues[0]), has_capability(FERRY_CAPABILITY_STAGES_INLINE)
+                                                         ? FERRY_ROUTE_STAGED
+                                                         : FERRY_ROUTE_DRIVER);
 }
 
 TEST(machine_managed_memory_that_the_cpu_may_not_touch_is_left_to_the_driver)

@@ -15,6 +15,8 @@ foreach(age current 470 old)
 endforeach()
 target_link_options(run_standin_470 PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/standin/cuda/470.map)
+set_property(TARGET run_standin_old PROPERTY LINK_DEPENDS
+             ${CMAKE_CURRENT_LIST_DIR}/cuda/old_driver.map)
 target_link_options(run_standin_old PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/cuda/old_driver.map)
 

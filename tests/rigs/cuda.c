@@ -1,5 +1,7 @@
 #include "rigs/cuda.h"
 
+#include <stdlib.h>
+
 #include "os/os.h"
 
 #include <string.h>
@@ -43,6 +45,8 @@ static const char *load(void)
                                    ferry_cuda_buffer_wrap,   ferry_cuda_ticket_from_event,
                                    ferry_cuda_buffer_handle, workloads_ptx};
     rig_is_hardware = !cuda_standin_controls;
+    const char *profile = getenv("CUDA_STANDIN_PROFILE");
+    rig_lacks_pump = !rig_is_hardware && profile && strcmp(profile, "no-ptx-compiler") == 0;
     return cu.Init(0) == CUDA_SUCCESS ? NULL : "there is no NVIDIA GPU";
 }
 

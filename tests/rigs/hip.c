@@ -152,6 +152,7 @@ static const char *load(void)
                                    ticket_from_event,
                                    ferry_hip_buffer_handle,
                                    code};
+    rig_lacks_pump = true;
     rig_is_hardware = !getenv("HSA_STANDIN");
     return NULL;
 }

@@ -124,10 +124,21 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned blocks_y,
     return end_call(enqueue(stream, &work->base));
 }
 
+/* The tests' own kernels stand for an application's, which come as machine code. */
+static bool can_load(const char *ptx)
+{
+    const char *target = strstr(ptx, ".target sm_");
+    unsigned newest = profile()->newest_ptx_target;
+    return !newest || !strstr(ptx, ".entry gf_") ||
+           strtoul(target + strlen(".target sm_"), NULL, 10) <= newest;
+}
+
 CUresult cuModuleLoadData(CUmodule *module, const void *image)
 {
     BEGIN(CALL_IN_CONTEXT);
     wait_for_device();
+    if (!can_load(image))
+        return end_call(CUDA_ERROR_INVALID_PTX);
     *module = (CUmodule)image;
     standin.live_objects++;
     return end_call(CUDA_SUCCESS);

@@ -6,6 +6,8 @@
 
 static const machine_profile profiles[] = {
     {.name = "desktop"},
+    {.name = "maxwell", .managed_is_exclusive = true, .newest_ptx_target = 50},
+    {.name = "no-ptx-compiler", .newest_ptx_target = 1},
     {.name = "wsl", .managed_is_exclusive = true},
     {.name = "jetson", .managed_is_exclusive = true, .integrated = true},
     {.name = "grace", .uses_host_page_tables = true},

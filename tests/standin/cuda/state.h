@@ -11,6 +11,7 @@
 GF_CUDA_FUNCTIONS(PROTOTYPE)
 GF_CUDA_CLIENT_FUNCTIONS(PROTOTYPE)
 
+#define CUDA_ERROR_INVALID_PTX 218
 #define CUDA_ERROR_UNKNOWN 999
 
 /* One lock guards everything, and one condition announces every change. */
@@ -32,6 +33,7 @@ typedef struct machine_profile {
     bool uses_host_page_tables;
     bool cannot_register;
     bool refuses_memory_operations;
+    unsigned newest_ptx_target; /* as in sm_50; 0 for any */
 } machine_profile;
 
 const machine_profile *profile(void);
