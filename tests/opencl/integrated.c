@@ -29,7 +29,7 @@ static cl_int write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocki
 
 static void become_integrated(void)
 {
-    if (rig_is_hardware)
+    if (device.kind != FERRY_DEVICE_CPU)
         skip_because("it disguises PoCL");
     close_context();
     genuine = gf_cl;
