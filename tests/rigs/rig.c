@@ -5,6 +5,7 @@
 #include <string.h>
 
 bool rig_is_hardware;
+bool rig_imports_only_heap;
 bool rig_lacks_pump;
 
 static const rig *rigs[32];

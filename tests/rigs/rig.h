@@ -68,6 +68,7 @@ typedef struct rig {
 } rig;
 
 extern bool rig_is_hardware;
+extern bool rig_imports_only_heap;
 extern bool rig_lacks_pump; /* the kernel that stages inline transfers past the first two streams */
 
 /* Makes the rig known by its name. */

@@ -17,6 +17,12 @@ static const char *start_importing(void)
     return vulkan_device_create(false, true, true);
 }
 
+static const char *start_as_radv(void)
+{
+    rig_imports_only_heap = true;
+    return start_importing();
+}
+
 static const char *start_on_gpu(void)
 {
     return vulkan_device_create(true, false, true);
@@ -194,5 +200,6 @@ static void lose_device(void)
 
 VULKAN_RIG(cpu_rig, "vulkan", start_on_cpu)
 VULKAN_RIG(disguised_rig, "vulkan-discrete", start_disguised)
+VULKAN_RIG(radv_rig, "vulkan-radv", start_as_radv)
 VULKAN_RIG(importing_rig, "vulkan-importing", start_importing)
 VULKAN_RIG(gpu_rig, "vulkan-gpu", start_on_gpu)

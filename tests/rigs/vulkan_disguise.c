@@ -103,9 +103,22 @@ static bool refuses(const VkMemoryAllocateInfo *info)
     return upset;
 }
 
+/* After RADV, whose kernel driver takes only anonymous memory. */
+static bool is_foreign(const VkMemoryAllocateInfo *info)
+{
+    const VkImportMemoryHostPointerInfoEXT *import = info->pNext;
+    gf_mapping mapping;
+    const void *hole = NULL;
+    return rig_imports_only_heap && import &&
+           (gf_mapping_describe(import->pHostPointer, info->allocationSize, &mapping, &hole) ||
+            mapping.kind != FERRY_MEMORY_HEAP);
+}
+
 static VkResult allocate(VkDevice device, const VkMemoryAllocateInfo *given,
                          const VkAllocationCallbacks *allocator, VkDeviceMemory *memory)
 {
+    if (is_foreign(given))
+        return VK_ERROR_INVALID_EXTERNAL_HANDLE;
     if (refuses(given))
         return VK_ERROR_OUT_OF_DEVICE_MEMORY;
     VkMemoryAllocateInfo info = *given;

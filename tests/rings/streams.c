@@ -131,7 +131,7 @@ static bool can_lend(ferry_window_kind window)
     ferry_ring_options options = {sizeof options, .window = window, .flags = FERRY_RING_LEND,
                                   .window_bytes = MIB};
     ferry_status status = ferry_ring_create(context, &options, &ring);
-    if (rig_is_hardware && status != FERRY_OK)
+    if ((rig_is_hardware || rig_imports_only_heap) && status != FERRY_OK)
         assert_fails(status, status, "slots can only be drained here");
     else
         assert_ok(status);

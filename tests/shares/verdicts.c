@@ -31,7 +31,9 @@ TEST(each_kind_and_alignment_gets_the_verdict_that_a_kernel_finds)
             ferry_share *share = new_share(pages + offset, SIZE, NULL);
             assert_same(pages, new_random_host(SIZE + 4 * KIB, 1), SIZE + 4 * KIB);
             assert_int_equal(about(share).kind, kind);
-            if (!rig_is_hardware && offset == 0 && kind != FERRY_MEMORY_SHARED_FILE)
+            if (rig_imports_only_heap && kind != FERRY_MEMORY_HEAP)
+                assert_int_equal(about(share).verdict, FERRY_VERDICT_MIRRORED);
+            else if (!rig_is_hardware && offset == 0 && kind != FERRY_MEMORY_SHARED_FILE)
                 assert_int_equal(about(share).verdict, FERRY_VERDICT_COHERENT);
             check_verdict(share, offset ? "misaligned" : "aligned");
         }
@@ -103,7 +105,8 @@ TEST(memory_of_two_kinds_is_unproven_and_works_with_hand_overs)
         pages);
     ferry_share *share = new_share(pages, 2 * SIZE, NULL);
     assert_int_equal(about(share).kind, FERRY_MEMORY_OTHER);
-    if (!rig_is_hardware) /* a real driver may refuse it, and then it is mirrored */
+    if (!rig_is_hardware &&
+        !rig_imports_only_heap) /* a real driver may refuse it, and then it is mirrored */
         assert_int_equal(about(share).verdict, FERRY_VERDICT_UNPROVEN);
     assert_true(kernel_sees_host(share, true) && host_sees_kernel(share, true));
     assert_ok(ferry_share_destroy(share));

@@ -14,6 +14,7 @@ add_runs(vulkan gpu vulkan-gpu gpu auto)
 foreach(suite shares rings)
   add_runs(${suite} lavapipe vulkan software auto)
   add_runs(${suite} lavapipe-importing vulkan-importing software auto)
+  add_runs(${suite} lavapipe-radv vulkan-radv software auto)
   add_runs(${suite} vulkan-gpu vulkan-gpu gpu auto)
 endforeach()
 
