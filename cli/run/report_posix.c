@@ -118,7 +118,8 @@ static void print_row(const tally *counts, outcome row, const char *maker)
 void print_report(const tally *counts, const run_options *options)
 {
     if (sum(counts, 0, OUTCOME_COUNT - 1).copies == 0) {
-        puts("gpuferry: the program made no CUDA, HIP or OpenCL copy that gpuferry could see");
+        puts("gpuferry: the program made no CUDA copy, HIP copy or OpenCL copy that gpuferry could "
+             "see");
         return;
     }
     bool only_counts = options->mode == MODE_REPORT_ONLY;

@@ -1,4 +1,6 @@
 /* Views that an attached queue hands to the driver. */
+#include "backends/opencl/device.h"
+#include "object/context.h"
 #include "rigs/opencl.h"
 #include "support/fixture.h"
 
@@ -62,7 +64,7 @@ TEST(channels_move_to_or_from_planes_in_a_few_commands)
         assert_lands(ticket);
         reclaim_kept_memory(); /* which waits for the kernel to load */
         gf_cl.EnqueueWriteBufferRect = true_write;
-        assert_int_equal(calls, 3);
+        assert_int_equal(calls, gf_opencl(context->device)->is_amds ? 12 : 3); /* interleaved */
         const unsigned char *found = contents_of(buffer);
         for (size_t i = 0; i < (size_t)3 * PIXELS; i++) {
             size_t in_planes = i % 3 * PIXELS + i / 3;

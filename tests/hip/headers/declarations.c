@@ -57,11 +57,10 @@ SAME(RUN_HIP_EXTENT_AT, offsetof(hipMemcpy3DParms, extent))
 SAME(sizeof(CUDA_MEMCPY2D), sizeof(hip_Memcpy2D))
 /* NOLINTBEGIN(bugprone-macro-parentheses): member names */
 #define SAME_IN_2D(field) SAME(offsetof(CUDA_MEMCPY2D, field), offsetof(hip_Memcpy2D, field))
-#define SAME_SIDE(end)                                                        \
-    SAME_IN_2D(end##XInBytes)                                                 \
-    SAME_IN_2D(end##Y)                                                        \
-    SAME_IN_2D(end##MemoryType) SAME_IN_2D(end##Host) SAME_IN_2D(end##Device) \
-        SAME_IN_2D(end##Pitch)
+#define SAME_SIDE(end)        \
+    SAME_IN_2D(end##XInBytes) \
+    SAME_IN_2D(end##Y)        \
+    SAME_IN_2D(end##MemoryType) SAME_IN_2D(end##Host) SAME_IN_2D(end##Device) SAME_IN_2D(end##Pitch)
 /* NOLINTEND(bugprone-macro-parentheses) */
 SAME_SIDE(src)
 SAME_SIDE(dst)

@@ -100,6 +100,22 @@ static void beyond_4_gib(void)
     HIP(Free, large);
 }
 
+/* Each of these streams waits for what comes after the copies, and holds a hardware queue. */
+static void copy_beside_held_streams(size_t count, int priority)
+{
+    atomic_uint *gate = NULL;
+    HIP(HostMalloc, (void **)&gate, sizeof *gate, hipHostMallocCoherent);
+    *gate = 0;
+    hipStream_t held[4];
+    for (size_t i = 0; i < count; i++)
+        HIP(StreamCreateWithPriority, &held[i], 0, priority);
+    for (size_t i = 0; i < count; i++)
+        HIP(StreamWaitValue32, held[i], gate, 1, hipStreamWaitValueEq, UINT32_MAX);
+    round_trip(device, 2);
+    *gate = 1;
+    EXPECT(hip.DeviceSynchronize() == hipSuccess);
+}
+
 /* A reset takes gpuferry's threads with it. */
 static void reset(void)
 {
@@ -108,7 +124,6 @@ static void reset(void)
     for (int tries = 0; gpuferry_threads() > 0; tries++) /* a joined thread lingers in /proc */
         EXPECT(tries < 5000 && usleep(1000) == 0);
     start();
-    round_trip(device, 2);
 }
 
 static void fork_a_worker(void)
@@ -160,22 +175,6 @@ static void leave_to_the_runtime(void)
     hip.GetLastError();
 }
 
-/* Each of these streams waits for what comes after the copies, and holds a hardware queue. */
-static void hold_high_priority_streams(void)
-{
-    atomic_uint *gate = NULL;
-    HIP(HostMalloc, (void **)&gate, sizeof *gate, hipHostMallocCoherent);
-    *gate = 0;
-    hipStream_t held[4];
-    for (size_t i = 0; i < COUNT(held); i++)
-        HIP(StreamCreateWithPriority, &held[i], hipStreamNonBlocking, -1);
-    for (size_t i = 0; i < COUNT(held); i++)
-        HIP(StreamWaitValue32, held[i], gate, 1, hipStreamWaitValueEq, UINT32_MAX);
-    round_trip(device, 5);
-    *gate = 1;
-    EXPECT(hip.DeviceSynchronize() == hipSuccess);
-}
-
 /* All in one process, since the runtime is slow to start. */
 static void tour(size_t has_4_gib, size_t second)
 {
@@ -186,9 +185,10 @@ static void tour(size_t has_4_gib, size_t second)
     else
         round_trip(device, 1);
     reset();
+    copy_beside_held_streams(1, 0); /* where gpuferry starts again */
     fork_a_worker();
     leave_to_the_runtime();
-    hold_high_priority_streams();
+    copy_beside_held_streams(4, -1);
 }
 
 const scenario scenarios[] = {
