@@ -73,7 +73,8 @@ TEST(an_allocation_of_more_than_4_gib_can_be_wrapped_to_its_end)
 
 TEST(rows_of_any_pitch_are_a_few_dmas)
 {
-    const atomic_size_t *dmas = dlsym(RTLD_DEFAULT, "hsa_standin_copies");
+    void *hsa = dlopen("libhsa-runtime64.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    const atomic_size_t *dmas = dlsym(hsa, "hsa_standin_copies");
     assert_true(dmas || rig_is_hardware);
     const size_t height = 1003;
     const unsigned char *source = new_random_host(MIB, 1);
