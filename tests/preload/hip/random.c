@@ -110,7 +110,7 @@ static hipError_t copy_rows(worker *self, const plan *how)
     unsigned char *device = self->device;
     if (how->faulty || below(self, 3) == 0)
         device += self->room - (offset_of(&box.device) + (height - 1) * box.device.pitch + width);
-    if (how->faulty && below(self, 2))
+    if (how->faulty && major >= 6 && below(self, 2)) /* ROCm 5 would copy past the end */
         device += box.device.pitch;
     else if (how->faulty)
         box.host.pitch = width - 1;
