@@ -33,6 +33,16 @@ void unsupported(const char *what)
     abort();
 }
 
+/* It would inherit its starter's name, by which tests would take it for one of gpuferry's. */
+pthread_t start_thread(void *(*run)(void *), void *argument)
+{
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, run, argument) != 0)
+        unsupported("thread to spare");
+    pthread_setname_np(thread, "hsa-standin");
+    return thread;
+}
+
 hsa_status_t hsa_system_get_info(hsa_system_info_t attribute, void *value)
 {
     if (attribute == HSA_SYSTEM_INFO_TIMESTAMP)

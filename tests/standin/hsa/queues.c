@@ -92,8 +92,7 @@ hsa_status_t hsa_queue_create(hsa_agent_t agent, uint32_t size, hsa_queue_type32
         (queue_state){.visible.hsa_queue = {.type = type, .base_address = packets, .size = size}};
     *queue = &state->visible.hsa_queue;
     hsa_signal_create(0, 0, NULL, &(*queue)->doorbell_signal);
-    if (pthread_create(&state->thread, NULL, run_queue, state) != 0)
-        unsupported("thread to spare");
+    state->thread = start_thread(run_queue, state);
     return OK;
 }
 

@@ -82,9 +82,8 @@ void worker_post(worker *self, task *work)
     work->next = self->arrivals;
     while (!atomic_compare_exchange_weak(&self->arrivals, &work->next, work))
         continue;
-    pthread_t thread;
-    if (!atomic_exchange(&self->started, true) && pthread_create(&thread, NULL, run_worker, self))
-        unsupported("thread to spare");
+    if (!atomic_exchange(&self->started, true))
+        start_thread(run_worker, self);
     bell_ring(&self->wake);
 }
 

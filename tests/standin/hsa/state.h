@@ -31,6 +31,7 @@ enum {
 bool has_setting(const char *word);
 uint64_t nanoseconds(void);
 _Noreturn void unsupported(const char *what);
+pthread_t start_thread(void *(*run)(void *), void *argument);
 
 /* ---- memory.c ---- */
 
