@@ -44,8 +44,7 @@ static void await_signal(const queue_state *queue, hsa_signal_t signal, unsigned
 static void run_packet(const queue_state *queue, const packet *work, unsigned type)
 {
     if (type == HSA_PACKET_TYPE_KERNEL_DISPATCH) {
-        while (!kernel_run(work->dispatch.kernel_object, work->dispatch.kernarg_address) &&
-               !queue->stopping)
+        while (!kernel_run(&work->dispatch) && !queue->stopping)
             bell_sleep(&(bell){0}, 0, POLL_NS);
     } else if (type == HSA_PACKET_TYPE_BARRIER_AND) {
         for (size_t i = 0; i < 5; i++)
@@ -93,8 +92,7 @@ hsa_status_t hsa_queue_create(hsa_agent_t agent, uint32_t size, hsa_queue_type32
         (queue_state){.visible.hsa_queue = {.type = type, .base_address = packets, .size = size}};
     *queue = &state->visible.hsa_queue;
     hsa_signal_create(0, 0, NULL, &(*queue)->doorbell_signal);
-    if (pthread_create(&state->thread, NULL, run_queue, state) != 0)
-        unsupported("thread to spare");
+    state->thread = start_thread(run_queue, state);
     return OK;
 }
 
