@@ -219,6 +219,7 @@ static const char *launcher_api(const host_facts *host, const ferry_device_info 
     if (!host->has_launcher || info->kind != FERRY_DEVICE_GPU)
         return NULL;
     return strcmp(info->api, "cuda") == 0     ? "a CUDA"
+           : strcmp(info->api, "hip") == 0    ? "a HIP"
            : strcmp(info->api, "opencl") == 0 ? "an OpenCL"
                                               : NULL;
 }

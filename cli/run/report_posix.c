@@ -88,20 +88,6 @@ static const char *advice_for(const tally *counts, outcome row)
     return cause;
 }
 
-static void print_wrapped(const char *text)
-{
-    enum {
-        WIDTH = 74
-    };
-    while (*text) {
-        size_t length = strlen(text);
-        const char *space = length > WIDTH ? memrchr(text, ' ', WIDTH + 1) : NULL;
-        length = space ? (size_t)(space - text) : length;
-        printf("      %.*s\n", (int)length, text);
-        text += length + (space != NULL);
-    }
-}
-
 static void print_row(const tally *counts, outcome row, const char *maker)
 {
     figures found = sum(counts, row, row);
@@ -112,7 +98,11 @@ static void print_row(const tally *counts, outcome row, const char *maker)
     if (row <= OUTCOME_UPLOAD)
         printf(" %6s GB/s", figure_text((double)found.bytes / found.seconds / 1e9).text);
     printf("%*s by %s\n", row <= OUTCOME_UPLOAD ? 0 : 12, "", maker);
-    print_wrapped(advice_for(counts, row));
+    const char *advice = advice_for(counts, row);
+    if (*advice) {
+        printf("      ");
+        print_paragraph(advice, 6, 80);
+    }
 }
 
 void print_report(const tally *counts, const run_options *options)

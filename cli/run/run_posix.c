@@ -19,12 +19,12 @@
 
 static const char usage[] =
     "Usage: gpuferry run [OPTION]... [--] PROGRAM [ARGUMENT]...\n"
-    "Runs a program with its large CUDA, HIP and OpenCL copies of pageable memory taken over\n"
-    "where that is faster, and reports on them.\n\n"
-    "  --report-only    change nothing, and only count\n"
-    "  --always         take copies over even where the driver is as fast\n"
-    "  --min-size SIZE  leave smaller copies to the driver (default: 4 MiB)\n"
-    "  --report FILE    write the report there as JSON, and not to standard error\n";
+    "Runs an unchanged program. gpuferry takes over its large CUDA, HIP and OpenCL copies of "
+    "pageable memory where that is faster, and reports on them at the end.\n\n"
+    "--report-only\tChange nothing, and only count the copies.\n"
+    "--always\tTake copies over even where the driver is as fast.\n"
+    "--min-size SIZE\tLeave smaller copies to the driver. The default is 4M.\n"
+    "--report FILE\tWrite the report to FILE as JSON, and not to standard error.\n";
 
 /* Sets a variable that holds a list with colons to two such lists, which may be NULL. */
 static void set_list(const char *name, const char *first, const char *second)

@@ -60,7 +60,7 @@ class Input(unittest.TestCase):
 
 class Manuals(unittest.TestCase):
     def test_help_is_in_sentences_that_fit_a_terminal(self):
-        for command in "doctor", "devices", "bench", "overlap", "stream":
+        for command in "doctor", "devices", "bench", "overlap", "stream", "run":
             text = run("help", command).stdout
             self.assertLessEqual(max(map(len, text.splitlines())), 80)
             entries = re.findall(r"^  --.{20}(.*(?:\n {24}.*)*)", text, re.MULTILINE)
