@@ -69,7 +69,9 @@ class Manual(unittest.TestCase):
                 target = page.parent / path if path else page
                 self.assertTrue(target.exists(), (page, path))
                 if anchor:
-                    self.assertRegex(target.read_text().lower(), f"# {anchor.replace('-', ' ')}\n")
+                    headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+                    anchors = [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+                    self.assertIn(anchor, anchors, page)
 
     def test_the_reference_has_every_function(self):
         words = set(re.findall(r"`(\w+)`", (ROOT / "docs/reference.md").read_text()))

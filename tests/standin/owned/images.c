@@ -123,9 +123,15 @@ static ferry_status snapshot(gf_device *device, const gf_image_access *access, g
     return status;
 }
 
+static uint64_t identify(const gf_texture *texture, uint32_t level)
+{
+    return (uintptr_t)texture->levels[level];
+}
+
 const gf_image_table owned_images = {
     .create = texture_create,
     .destroy = texture_destroy,
+    .identify = identify,
     .prepare = prepare,
     .frame_create = frame_create,
     .copy = image_copy,
