@@ -65,7 +65,7 @@ TEST(a_mutated_size_is_read_rightly_or_refused_with_a_cause)
 TEST(a_mutated_device_name_opens_no_device)
 {
     uint64_t seed = 1;
-    for (size_t round = 0; round < 20000; round++) {
+    for (size_t round = 0; round < 1000; round++) { /* a name has every API list its devices */
         char *text = mutation_of(round % 2 ? "cuda:9876543" : " OpenCL : 9876543 ", &seed);
         ferry_context *context = NULL;
         ferry_status status =
