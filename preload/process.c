@@ -128,11 +128,9 @@ static void after_exit_handlers(int status, void *unused)
     (void)status, (void)unused;
     if (!is_the_program())
         return;
-    /* exit() does this next. Done now, it keeps the report out of the middle of a line. */
-    if (ftrylockfile(stdout) == 0) {
-        fflush(stdout);
-        funlockfile(stdout);
-    }
+    /* In glibc this is the very flush that exit() does next, in the same order, and closes nothing.
+     * Done now, it keeps the report out of the middle of a line. */
+    fcloseall();
     await_report();
 }
 

@@ -152,6 +152,16 @@ class Process(LauncherTest):
                 file.seek(0)
                 self.assertRegex(file.read(), f"(?s)^1\n2\n3\n[^\n].*{ending}$")
 
+    def test_buffered_streams_are_flushed_in_their_own_order(self):
+        script = """if True:
+            import ctypes
+            c = ctypes.CDLL(None)
+            c.fdopen.restype = ctypes.c_void_p
+            c.fputs(b"other ", ctypes.c_void_p(c.fdopen(c.dup(1), b"w")))
+            c.printf(b"standard ")
+            c.exit(0)"""
+        self.assert_same(*PYTHON, script, env={"PYTHONUNBUFFERED": ""})
+
     def test_nothing_else_has_its_arguments_or_stays_behind(self):
         def named(text):
             return [path for path in Path("/proc").glob("[0-9]*") if text in read(path / "cmdline")]
