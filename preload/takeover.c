@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -18,8 +19,14 @@
 #define LONG_WAIT (250 * MILLISECOND)
 #define WAITS_TO_SEE 2
 
+#define LONGEST_WAIT_AT_EXIT (5000 * MILLISECOND)
+
 /* Set while the next library has a call, since that may lead to another of our entry points. */
 static _Thread_local bool is_in_call;
+
+static atomic_bool is_exiting;
+static atomic_uint transfers; /* that are under way */
+static _Thread_local bool is_transferring;
 
 /* One copy that could be taken over. */
 typedef struct attempt {
@@ -180,6 +187,16 @@ static size_t time_driver(attempt *run)
     return taken.bytes;
 }
 
+/* gpuferry's own exit handler abandons transfers, whose chunks could then land on top of later
+ * work. So this one runs before it. A signal handler may have called exit() during a transfer. */
+static void finish_transfers(void)
+{
+    is_exiting = true;
+    int64_t deadline = now() + LONGEST_WAIT_AT_EXIT;
+    while (may_lock() && !is_transferring && transfers > 0 && now() < deadline)
+        nanosleep(&(struct timespec){.tv_nsec = 100 * MICROSECOND}, NULL);
+}
+
 /* NULL while another thread is attaching: that loads libraries, so waiting could deadlock. */
 static ferry_context *context_for(attempt *run)
 {
@@ -190,6 +207,8 @@ static ferry_context *context_for(attempt *run)
         if (run->call->steps->attach(run->call, &context) != FERRY_OK) {
             note_failure(ferry_last_error());
             attached->verdict = 1 + OUTCOME_FAILED;
+        } else {
+            atexit(finish_transfers); /* each time, since gpuferry may just have added a handler */
         }
         attached->context = context;
         run->overhead += now() - start;
@@ -202,12 +221,17 @@ static bool transfer(copy *call, ferry_context *context)
 {
     ferry_copy_options options = {.struct_size = sizeof options};
     ferry_ticket ticket = 0;
-    bool copied = ferry_queue_create(context, NULL, &options.queue) == FERRY_OK &&
+    is_transferring = true;
+    transfers++; /* first, so that either exit sees this or we see it */
+    bool is_too_late = is_exiting;
+    bool copied = !is_too_late && ferry_queue_create(context, NULL, &options.queue) == FERRY_OK &&
                   call->steps->submit(call, context, &options, &ticket) == FERRY_OK &&
                   ferry_wait(ticket, FERRY_FOREVER) == FERRY_OK;
     if (!copied)
-        note_failure(ferry_last_error());
+        note_failure(is_too_late ? "the process is exiting" : ferry_last_error());
     ferry_queue_release(options.queue);
+    transfers--;
+    is_transferring = false;
     return copied;
 }
 

@@ -82,6 +82,12 @@ class TakingOver(LauncherTest):
             self.copies("--always", *scenario("forks")), {"downloads": 3, "uploads": 3}
         )
 
+    @on_the_standin
+    def test_a_copy_that_exit_interrupts_does_not_land_on_a_later_one(self):
+        words = "--always", *scenario("exit-while-copying")
+        found = self.copies(*words, env={"STANDIN_HABIT": "slow-pinned"})
+        self.assertEqual(found, {"small": 1, "uploads": 1})
+
     def test_an_upload_that_the_driver_would_not_block_in_does_not_hang(self):
         size = 4096 if ON_GPU else SIZE
         words = "--always", "--min-size=1", *scenario("gated", 3, size)

@@ -4,6 +4,7 @@
 #include "standin/cuda/control.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -182,6 +183,40 @@ static void forks(size_t first, size_t second)
     }
 }
 
+static atomic_bool has_finished;
+
+static void await_finish(void)
+{
+    while (!has_finished)
+        usleep(1000);
+}
+
+/* The stand-in's memory can be watched. A driver that is being timed copies less than this. */
+static void *exit_during_upload(void *unused)
+{
+    (void)unused;
+    while (((volatile unsigned char *)(uintptr_t)device)[SIZE / 2] != 1)
+        usleep(100);
+    exit(EXIT_SUCCESS);
+}
+
+/* A handler waits for a thread that is still copying, as the destructor of a pool does. */
+static void exit_while_copying(size_t first, size_t second)
+{
+    (void)first, (void)second;
+    pthread_t thread;
+    start();
+    CU(cu.MemcpyHtoD_v2(device + SIZE / 2, host, 1));
+    atexit(await_finish);
+    EXPECT(pthread_create(&thread, NULL, exit_during_upload, NULL) == 0);
+    CU(cu.MemcpyHtoD_v2(device, memset(host, 1, SIZE), SIZE));
+    unsigned char *memory = memset((void *)(uintptr_t)device, 2, SIZE);
+    CU(cuCtxSynchronize());
+    EXPECT(is_all(memory, 2, SIZE));
+    has_finished = true;
+    pthread_join(thread, NULL);
+}
+
 /* One batch of boxes. */
 static void boxes(size_t first, size_t second)
 {
@@ -232,6 +267,7 @@ const scenario scenarios[] = {{"shapes", shapes},
                               {"contexts", contexts},
                               {"gated", gated},
                               {"forks", forks},
+                              {"exit-while-copying", exit_while_copying},
                               {"boxes", boxes},
                               {"random", run_random_program},
                               {0}};
