@@ -18,6 +18,7 @@
 #define BRIEF_WAIT MILLISECOND
 #define LONG_WAIT (250 * MILLISECOND)
 #define WAITS_TO_SEE 2
+#define SPIN_FOR_SAMPLE (200 * MICROSECOND)
 
 #define LONGEST_WAIT_AT_EXIT (5000 * MILLISECOND)
 
@@ -106,13 +107,16 @@ static outcome screen(const attempt *run)
     return is_enough || run->always ? OUTCOME_DOWNLOAD : OUTCOME_TOO_LITTLE;
 }
 
-static progress poll_for(copy *call, int64_t longest)
+/* It keeps its core for `spin`, where a yield would spoil a timing. */
+static progress poll_for(copy *call, int64_t spin, int64_t longest)
 {
     progress state = PROGRESS_PENDING;
     for (int64_t start = now(); (state = call->steps->poll_part(call)) == PROGRESS_PENDING;) {
         int64_t waited = now() - start;
         if (waited >= longest)
             break;
+        if (waited < spin)
+            continue;
         if (waited < 2 * MILLISECOND)
             sched_yield();
         else
@@ -126,10 +130,10 @@ static progress await_earlier_work(const attempt *run)
     if (!run->call->is_asynchronous)
         return run->call->steps->wait_for_part(run->call);
     bool is_patient = run->always || run->habit->waits_for_queue >= WAITS_TO_SEE;
-    return poll_for(run->call, is_patient ? LONG_WAIT : BRIEF_WAIT);
+    return poll_for(run->call, 0, is_patient ? LONG_WAIT : BRIEF_WAIT);
 }
 
-/* The driver gets a call whose first part is still waiting, which shows whether it waits too. */
+/* The driver gets a call whose latest part is still waiting, which shows whether it waits too. */
 static outcome leave_behind_earlier_work(attempt *run)
 {
     leave(run, OUTCOME_BUSY);
@@ -141,7 +145,8 @@ static outcome leave_behind_earlier_work(attempt *run)
 }
 
 typedef struct sample {
-    size_t bytes; /* 0 if the driver failed */
+    size_t bytes; /* 0 unless it has landed */
+    bool is_pending;
     int64_t in_call;
     int64_t until_landed;
 } sample;
@@ -155,8 +160,11 @@ static sample take_sample(copy *call)
     if (call->steps->start_part(call, &taken.bytes) != 0)
         return (sample){0};
     taken.in_call = MAX(now() - start, 1);
-    if (call->steps->wait_for_part(call) != PROGRESS_LANDED)
-        return (sample){0};
+    /* Another thread may have added work since the first part, which waits for the program. */
+    progress state = call->is_asynchronous ? poll_for(call, SPIN_FOR_SAMPLE, LONG_WAIT)
+                                           : call->steps->wait_for_part(call);
+    if (state != PROGRESS_LANDED)
+        return (sample){.is_pending = state == PROGRESS_PENDING};
     taken.until_landed = now() - start;
     return taken;
 }
@@ -166,25 +174,28 @@ static bool returned_early(sample taken)
     return taken.in_call < taken.until_landed / 4;
 }
 
-/* Only the time in the call counts, since that is what the program would have lost. Gives the bytes
- * that the driver has copied. */
-static size_t time_driver(attempt *run)
+/* Only the time in the call counts, since that is what the program would have lost. Gives the last
+ * sample that it took. */
+static sample time_driver(attempt *run)
 {
     copy *call = run->call;
     int64_t start = now();
     sample taken = take_sample(call);
     if (taken.bytes == 0)
-        return 0;
+        return taken;
     /* Twice, since this thread may just have lost its core while it waited. */
-    if (call->is_asynchronous && !run->always && returned_early(taken) &&
-        returned_early(take_sample(call)))
-        run->habit->returned_early = run->call->bytes;
+    sample last = taken;
+    if (call->is_asynchronous && !run->always && returned_early(taken)) {
+        last = take_sample(call);
+        if (returned_early(last))
+            run->habit->returned_early = run->call->bytes;
+    }
     pthread_mutex_lock(&run->attached->lock);
     gf_history_add_sample(run->past, taken.bytes, taken.in_call);
     pthread_mutex_unlock(&run->attached->lock);
     bool is_the_copy = taken.bytes == call->bytes && !run->always;
     run->overhead += now() - start - (is_the_copy ? taken.in_call : 0);
-    return taken.bytes;
+    return last;
 }
 
 /* gpuferry's own exit handler abandons transfers, whose chunks could then land on top of later
@@ -247,7 +258,10 @@ static outcome take_over(attempt *run, bool samples)
         return state == PROGRESS_PENDING ? leave_behind_earlier_work(run)
                                          : leave(run, OUTCOME_UNUSUAL);
     call->landed_at = now();
-    if (samples && time_driver(run) == call->bytes && !run->always)
+    sample taken = samples ? time_driver(run) : (sample){0};
+    if (taken.is_pending)
+        return leave_behind_earlier_work(run);
+    if (taken.bytes == call->bytes && !run->always)
         return OUTCOME_TIMED;
     if (driver_returns_early(run))
         return leave(run, OUTCOME_DRIVER_RETURNS_EARLY);

@@ -30,9 +30,9 @@ typedef struct copy_steps {
     int (*pass_on)(copy *call);
     /* Gives the driver at most the first `*bytes`, and sets that to how many they were. */
     int (*start_part)(copy *call, size_t *bytes);
-    /* Of the first part, and only for an asynchronous call. */
+    /* Both are of the latest part. An asynchronous call is polled, and any other waited for. */
     progress (*poll_part)(copy *call);
-    progress (*wait_for_part)(copy *call); /* the latest */
+    progress (*wait_for_part)(copy *call);
     ferry_status (*submit)(copy *call, ferry_context *context, const ferry_copy_options *options,
                            ferry_ticket *ticket);
 } copy_steps;

@@ -82,11 +82,12 @@ ferry_status cuda_attach(copy *call, ferry_context **context)
 
 int cuda_mark_part(cuda_copy *call, CUresult result)
 {
-    if (result != CUDA_SUCCESS || !call->base.is_asynchronous || call->part_end)
+    if (result != CUDA_SUCCESS || !call->base.is_asynchronous)
         return (int)result;
     CUstreamCaptureMode mode = relax(call);
-    CUevent event = NULL;
-    if (call->vendor->EventCreate(&event, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS)
+    CUevent event = call->part_end;
+    call->part_end = NULL;
+    if (!event && call->vendor->EventCreate(&event, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS)
         return (int)restore(call, mode, result);
     if (call->vendor->EventRecord(event, cuda_meant_stream(call)) == CUDA_SUCCESS)
         call->part_end = event;
@@ -110,7 +111,7 @@ progress cuda_poll_part(copy *base)
 progress cuda_wait_for_part(copy *base)
 {
     const cuda_copy *call = (cuda_copy *)base;
-    if (!base->is_asynchronous && call->vendor->blocking_calls_finish)
+    if (call->vendor->blocking_calls_finish)
         return PROGRESS_LANDED;
     CUstreamCaptureMode mode = relax(call);
     CUresult result = restore(call, mode, call->vendor->StreamSynchronize(cuda_meant_stream(call)));

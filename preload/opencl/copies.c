@@ -84,6 +84,11 @@ static progress progress_of(cl_event event)
     return state == CL_COMPLETE ? PROGRESS_LANDED : PROGRESS_PENDING;
 }
 
+static const cl_event *latest_part(const opencl_copy *call)
+{
+    return call->later_part ? &call->later_part : &call->first_part;
+}
+
 static int pass_on(copy *base)
 {
     opencl_copy *call = (opencl_copy *)base;
@@ -92,10 +97,12 @@ static int pass_on(copy *base)
     /* The whole would have failed in the same way, and the program gets that event. */
     if (state == PROGRESS_FAILED)
         return CL_SUCCESS;
-    /* On an out-of-order queue the first part must not outlast the call. It has the wait list. */
+    /* On an out-of-order queue a part must not outlast the call. It has the wait list. */
+    if (call->later_part)
+        state = progress_of(call->later_part);
     if (state == PROGRESS_PENDING) {
         with.wait_count = 1;
-        with.waits = &call->first_part;
+        with.waits = latest_part(call);
     }
     call->is_passed_on = true;
     return enqueue(call, &with, call->rectangle, call->box.width);
@@ -129,14 +136,13 @@ static int start_part(copy *base, size_t *bytes)
 
 static progress poll_part(copy *base)
 {
-    return progress_of(((opencl_copy *)base)->first_part);
+    return progress_of(*latest_part((opencl_copy *)base));
 }
 
 /* A blocking write too may return before it has landed. */
 static progress wait_for_part(copy *base)
 {
-    const opencl_copy *call = (opencl_copy *)base;
-    const cl_event *event = call->later_part ? &call->later_part : &call->first_part;
+    const cl_event *event = latest_part((opencl_copy *)base);
     cl.WaitForEvents(1, event);
     return progress_of(*event) == PROGRESS_LANDED ? PROGRESS_LANDED : PROGRESS_FAILED;
 }
@@ -278,7 +284,7 @@ static cl_int handle(opencl_copy *call, callee next, bool is_upload)
                         .is_upload = is_upload};
     cl_int result = handle_copy(&call->base);
     if (call->later_part)
-        cl.ReleaseEvent(call->later_part);
+        release_once_ended(call->later_part);
     if (call->first_part && call->given.event && !call->is_passed_on)
         give_event(call);
     else if (call->first_part)
