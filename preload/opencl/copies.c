@@ -177,7 +177,9 @@ static bool measure(opencl_copy *call, size_t buffer_size)
     call->host = (char *)call->host + host_start;
     call->base.is_flat =
         end - call->offset == call->base.bytes && host_end - host_start == call->base.bytes;
-    return end <= buffer_size;
+    /* NVIDIA's driver refuses rows whose last pitch would pass the buffer's end. */
+    size_t last_gap = box->height > 1 ? box->buffer_row_pitch - box->width : 0;
+    return end <= buffer_size && last_gap <= buffer_size - end;
 }
 
 static outcome examine(copy *base)

@@ -58,6 +58,18 @@ class OpenCL(LauncherTest):
             self.assertEqual(launched.stdout, execute(*words).stdout)
             self.assertIn("failed 1, untouched 1", launched.stdout)
 
+    @on_software
+    def test_a_call_does_not_block_behind_what_another_thread_adds_meanwhile(self):
+        env = {**CARD, "LAYER_DEFERS": "1", "LAYER_INTRUDES": "1"}
+        found = self.copies("--always", *scenario("reads", 1, 0), env=env)
+        self.assertEqual(found, {"uploads": 7, "driver_asynchronous": 1})
+
+    def test_rows_whose_last_pitch_passes_the_end_get_the_drivers_code(self):
+        env = {} if ON_GPU else CARD
+        report, launched = self.report("--always", *scenario("corners"), env=env)
+        self.assertEqual(launched.stdout, execute(*scenario("corners"), env=env).stdout)
+        self.assertEqual(copies(report)["downloads"], 1)
+
     def test_a_context_that_is_released_leaves_no_threads(self):
         found = self.copies("--always", *scenario("contexts"))
         self.assertEqual(found, {"downloads": 3, "uploads": 3})

@@ -1,5 +1,8 @@
 /* An OpenCL layer that makes a CPU look like a card behind a link. Reads into memory that it has
- * not mapped are slow. They block in the call, as NVIDIA's do, unless LAYER_DEFERS is set. */
+ * not mapped are slow. They block in the call, as NVIDIA's do, unless LAYER_DEFERS is set.
+ *
+ * With LAYER_INTRUDES, the second of them finds work before it that waits for clFinish(), as if
+ * another thread had just enqueued that. */
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_layer.h>
 
@@ -20,6 +23,7 @@ static struct {
     atomic_size_t size;
 } maps[MOST_MAPS];
 static atomic_size_t map_count;
+static cl_event intruder;
 
 static cl_int describe(cl_device_id device, cl_device_info name, size_t room, void *value,
                        size_t *size)
@@ -59,14 +63,34 @@ static void *end_delay(void *argument)
     return NULL;
 }
 
-static void hold_up(cl_command_queue queue, size_t size)
+static cl_event enqueue_gate(cl_command_queue queue)
 {
     cl_context context = NULL;
+    next->clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &context, NULL);
+    cl_event gate = next->clCreateUserEvent(context, NULL);
+    next->clEnqueueBarrierWithWaitList(queue, 1, &gate, NULL);
+    return gate;
+}
+
+static cl_int finish(cl_command_queue queue)
+{
+    if (intruder)
+        next->clSetUserEventStatus(intruder, CL_COMPLETE);
+    intruder = NULL;
+    return next->clFinish(queue);
+}
+
+static void hold_up(cl_command_queue queue, size_t size)
+{
+    static atomic_int count;
+    if (getenv("LAYER_INTRUDES")) {
+        if (++count == 2)
+            intruder = enqueue_gate(queue);
+        return;
+    }
     pthread_t thread;
     delay *held = malloc(sizeof *held);
-    next->clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &context, NULL);
-    *held = (delay){next->clCreateUserEvent(context, NULL), size};
-    next->clEnqueueBarrierWithWaitList(queue, 1, &held->end, NULL);
+    *held = (delay){enqueue_gate(queue), size};
     pthread_create(&thread, NULL, end_delay, held);
     pthread_detach(thread);
 }
@@ -83,6 +107,22 @@ static cl_int read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blockin
     return next->clEnqueueReadBuffer(queue, buffer,
                                      blocking || (is_pageable && !getenv("LAYER_DEFERS")), offset,
                                      size, host, count, waits, event);
+}
+
+/* NVIDIA's driver refuses rows whose last pitch would pass the buffer's end. */
+static cl_int read_rectangle(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
+                             const size_t *origin, const size_t *host_origin, const size_t *region,
+                             size_t pitch, size_t slice_pitch, size_t host_pitch,
+                             size_t host_slice_pitch, void *host, cl_uint count,
+                             const cl_event *waits, cl_event *event)
+{
+    size_t size = 0;
+    next->clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof size, &size, NULL);
+    if (origin[0] + (origin[1] + region[1]) * pitch > size)
+        return CL_INVALID_VALUE;
+    return next->clEnqueueReadBufferRect(queue, buffer, blocking, origin, host_origin, region,
+                                         pitch, slice_pitch, host_pitch, host_slice_pitch, host,
+                                         count, waits, event);
 }
 
 cl_int clGetLayerInfo(cl_layer_info name, size_t room, void *value, size_t *size)
@@ -104,6 +144,8 @@ cl_int clInitLayer(cl_uint count, const cl_icd_dispatch *target, cl_uint *our_co
     ours.clGetDeviceInfo = describe;
     ours.clEnqueueMapBuffer = map;
     ours.clEnqueueReadBuffer = read_buffer;
+    ours.clEnqueueReadBufferRect = read_rectangle;
+    ours.clFinish = finish;
     *our_count = count < sizeof ours / sizeof(void *) ? count : sizeof ours / sizeof(void *);
     *dispatch = &ours;
     return CL_SUCCESS;

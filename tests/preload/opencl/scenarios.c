@@ -166,6 +166,19 @@ static void cancelled(size_t out_of_order, size_t second)
     printf("code %d, failed %d, untouched %d\n", result, status < 0, is_all(host, 5, SIZE));
 }
 
+/* Prints the codes for the left half of some rows, and for the right half of the last ones. */
+static void corners(size_t first, size_t second)
+{
+    (void)first, (void)second;
+    const size_t pitch = 8 * KIB;
+    const size_t region[] = {pitch / 2, SIZE / pitch, 1};
+    start(false);
+    for (size_t x = 0; x < pitch; x += pitch / 2)
+        printf("%d\n",
+               cl.EnqueueReadBufferRect(queue, buffer, CL_TRUE, (size_t[3]){x}, (size_t[3]){0},
+                                        region, pitch, 0, 0, 0, host, 0, NULL, NULL));
+}
+
 static void await_no_threads(void)
 {
     for (int tries = 0; gpuferry_threads() > 0; tries++)
@@ -231,6 +244,7 @@ static void kept_contexts(size_t count, size_t second)
 
 const scenario scenarios[] = {{"cancelled", cancelled},
                               {"kept-contexts", kept_contexts},
+                              {"corners", corners},
                               {"flat", flat},
                               {"reads", reads},
                               {"profile", profile},
