@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -68,11 +69,65 @@ bool use_hip_runtime(void *library)
     return atomic_compare_exchange_strong(&hip_runtime, &first, library) || first == library;
 }
 
+static pthread_mutex_t walking = PTHREAD_MUTEX_INITIALIZER;
+
+static void begin_walk(void)
+{
+    pthread_mutex_lock(&walking);
+}
+
+static void end_walk(void)
+{
+    pthread_mutex_unlock(&walking);
+}
+
+static void guard_forks(void)
+{
+    pthread_atfork(begin_walk, end_walk, end_walk);
+}
+
+/* A child that was forked during a walk would inherit glibc's lock, and hang in dlopen(). */
+static int walk_libraries(int (*visit)(struct dl_phdr_info *, size_t, void *), void *argument)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, guard_forks);
+    begin_walk();
+    int result = dl_iterate_phdr(visit, argument);
+    end_walk();
+    return result;
+}
+
+typedef struct address_search {
+    uintptr_t address;
+    size_t position;
+} address_search;
+
+static int has_address(struct dl_phdr_info *library, size_t size, void *argument)
+{
+    (void)size;
+    address_search *search = argument;
+    for (size_t i = 0; i < library->dlpi_phnum; i++) {
+        const ElfW(Phdr) *part = &library->dlpi_phdr[i];
+        if (part->p_type == PT_LOAD &&
+            search->address - library->dlpi_addr - part->p_vaddr < part->p_memsz)
+            return 1;
+    }
+    search->position++;
+    return 0;
+}
+
+/* Where an address's library comes in the order of loading. Unlike dladdr(), this does not wait for
+ * another thread's constructors, or read every symbol of the library. */
+static size_t load_position(uintptr_t address)
+{
+    address_search search = {.address = address};
+    walk_libraries(has_address, &search);
+    return search.position;
+}
+
 bool is_called_by_driver(const callee *next)
 {
-    Dl_info home;
-    void *map = NULL;
-    return dladdr1(next->caller, &home, &map, RTLD_DL_LINKMAP) && map == link_map_of(next->driver);
+    return load_position((uintptr_t)next->caller) == load_position((uintptr_t)next->function);
 }
 
 static void *open_loaded(const char *path)
@@ -161,11 +216,77 @@ static any_function definition_in_any_driver(const hook *hooked)
     any_function found = NULL;
     for (size_t i = 0; !found; i++) {
         driver_search search = {.to_skip = i};
-        if (!dl_iterate_phdr(take_driver, &search))
+        if (!walk_libraries(take_driver, &search))
             break;
         found = definition_from(search.path, hooked);
     }
     return found;
+}
+
+static int count_loads(struct dl_phdr_info *library, size_t size, void *loads)
+{
+    (void)size;
+    *(unsigned long long *)loads = library->dlpi_adds;
+    return 1;
+}
+
+static int count_hip_runtimes(struct dl_phdr_info *library, size_t size, void *count)
+{
+    (void)size;
+    *(size_t *)count += starts_with(basename(library->dlpi_name), "libamdhip64");
+    return 0;
+}
+
+static bool has_several_hip_runtimes(unsigned long long loads)
+{
+    static atomic_ullong loads_with_one;
+    static atomic_bool has_several;
+    size_t count = 0;
+    if (has_several || loads == loads_with_one)
+        return has_several;
+    walk_libraries(count_hip_runtimes, &count);
+    if (count > 1)
+        has_several = true;
+    else
+        loads_with_one = loads;
+    return count > 1;
+}
+
+/* A library was linked to the global runtime if that was there first, and otherwise to its own. */
+static any_function definition_among_runtimes(const void *caller, const hook *hooked)
+{
+    Dl_info home;
+    any_function global = next_definition(hooked->symbol);
+    any_function own = dladdr(caller, &home) ? definition_from(home.dli_fname, hooked) : NULL;
+    if (!own || !global)
+        return own ? own : global;
+    size_t position = load_position((uintptr_t)global);
+    bool was_first =
+        position < load_position((uintptr_t)caller) || position < load_position((uintptr_t)own);
+    return was_first ? global : own;
+}
+
+/* A runtime knows only its own memory, streams and errors, so with several the callee depends on
+ * the caller. CUDA has one driver, and every OpenCL loader leads to the same ones. */
+static callee callee_among_runtimes(const hook *hooked, const void *caller)
+{
+    static _Thread_local struct site {
+        const hook *hooked;
+        unsigned long long loads; /* since another library may come to have the same address */
+        callee next;
+    } sites[13];
+    unsigned long long loads = 0;
+    walk_libraries(count_loads, &loads);
+    if (!has_several_hip_runtimes(loads))
+        return (callee){0};
+    struct site *site = &sites[(uintptr_t)caller % COUNT(sites)];
+    if (site->hooked != hooked || site->next.caller != caller || site->loads != loads) {
+        int error = errno;
+        any_function found = definition_among_runtimes(caller, hooked);
+        *site = (struct site){hooked, loads, {found, found ? driver_with(found) : NULL, caller}};
+        errno = error;
+    }
+    return site->next;
 }
 
 static bool claim(struct binding *binding, any_function function)
@@ -180,6 +301,11 @@ static bool claim(struct binding *binding, any_function function)
 
 callee callee_of(hook *hooked, size_t entry_point, const void *caller)
 {
+    if (entry_point == 0 && starts_with(hooked->symbol, "hip")) {
+        callee own = callee_among_runtimes(hooked, caller);
+        if (own.function)
+            return own;
+    }
     struct binding *binding = &hooked->bindings[entry_point];
     if (!binding->function) {
         int error = errno;

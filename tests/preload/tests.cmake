@@ -45,6 +45,7 @@ target_link_options(sanitized_program PRIVATE -fsanitize=address)
 # It loads the runtime that HIP_LIBRARY names, or the newest. ../hip/tests.cmake has linked forms.
 add_executable(hip_program preload/program.c preload/hip/scenarios.c preload/hip/random.c)
 target_link_libraries(hip_program PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+add_library(waiting_library MODULE preload/waiting_library.c)
 
 set(compiled hip_program run_standin_objects cuda_program cuda_interposer opencl_program_objects)
 find_package(CUDAToolkit QUIET)

@@ -2,9 +2,11 @@
 #include "hip/calls.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -92,6 +94,17 @@ static void round_trips(size_t count, size_t second)
     printf("%zu threads\n", gpuferry_threads());
 }
 
+/* The error and the stream are known only to the runtime that got the call. */
+static void own_runtime(size_t first, size_t second)
+{
+    (void)first, (void)second;
+    start();
+    EXPECT(hip.Memcpy(NULL, host, 1, hipMemcpyHostToDevice) != hipSuccess);
+    EXPECT(hip.GetLastError() != hipSuccess);
+    round_trip(device, 1);
+    HIP(StreamSynchronize, stream);
+}
+
 static void beyond_4_gib(void)
 {
     char *large = NULL;
@@ -136,12 +149,37 @@ static void fork_a_worker(void)
     round_trip(device, 3);
 }
 
+static void *open_waiting_library(void *unused)
+{
+    (void)unused;
+    EXPECT(dlopen(getenv("WAITING_LIBRARY"), RTLD_NOW));
+    return NULL;
+}
+
+/* The dynamic linker holds its lock while a constructor runs, and this one waits for the copy. */
+static void copy_beside_a_constructor(void *pinned)
+{
+    int ends[2];
+    char text[16];
+    pthread_t loader;
+    EXPECT(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+    snprintf(text, sizeof text, "%d", ends[1]);
+    setenv("WAITING_SOCKET", text, 1);
+    EXPECT(pthread_create(&loader, NULL, open_waiting_library, NULL) == 0);
+    EXPECT(read(ends[0], text, 1) == 1);
+    HIP(Memcpy, pinned, device, SIZE, hipMemcpyDefault);
+    close(ends[0]);
+    pthread_join(loader, NULL);
+}
+
 /* One copy each that is pinned, small, 3D, the runtime's own, captured and after an error. */
 static void leave_to_the_runtime(void)
 {
     void *pinned = NULL;
     HIP(HostMalloc, &pinned, SIZE, 0);
     HIP(Memcpy, pinned, device, SIZE, hipMemcpyDefault);
+    if (getenv("WAITING_LIBRARY"))
+        copy_beside_a_constructor(pinned);
     HIP(Memcpy, host, device, 100, hipMemcpyDefault);
 
     struct {
@@ -191,5 +229,8 @@ static void tour(size_t has_4_gib, size_t second)
     copy_beside_held_streams(4, -1);
 }
 
-const scenario scenarios[] = {
-    {"round-trips", round_trips}, {"tour", tour}, {"random", run_random_program}, {0}};
+const scenario scenarios[] = {{"round-trips", round_trips},
+                              {"own-runtime", own_runtime},
+                              {"tour", tour},
+                              {"random", run_random_program},
+                              {0}};
