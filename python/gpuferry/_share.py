@@ -1,5 +1,6 @@
 """Host arrays that kernels use in place."""
 
+import ctypes
 import math
 import os
 from typing import Any, Self
@@ -18,7 +19,9 @@ from ._view import View, foreign_bytes, row_major_strides
 
 _POLICIES = {None: 0, "in-place": 1, "coherent": 2, "mirrored": 3}
 
-_never_freed: list[object] = []  # memory that a driver would not let go of
+# Host memory that kernels may be using. The extra reference keeps it through Python's exit.
+_in_use: dict[object, object] = {}
+ctypes.pythonapi.Py_IncRef(ctypes.py_object(_in_use))
 
 
 def _wait_for_kernels(device: Device, queues: list[Any]) -> None:
@@ -28,15 +31,12 @@ def _wait_for_kernels(device: Device, queues: list[Any]) -> None:
         queue.finish()
 
 
-def _destroy(share: int, device: Device, queues: list[Any], memory: object, pid: int) -> None:
+def _destroy(share: int, device: Device, queues: list[Any], key: object, pid: int) -> None:
     if os.getpid() != pid:  # a forked child, where a driver could hang
         return
-    try:
-        _wait_for_kernels(device, queues)
-        _native.destroy_share(share)
-    except BaseException:
-        _never_freed.append(memory)
-        raise
+    _wait_for_kernels(device, queues)
+    _native.destroy_share(share)
+    del _in_use[key]
 
 
 class _Mapping:
@@ -51,7 +51,22 @@ class _Mapping:
         self.share, self.address, self.handle, self.verdict, self.reason = _native.create_share(
             self.device.context, host.address, host.nbytes, policy, host.read_only
         )
-        finalize(self, _destroy, self.share, self.device, self.queues, host.owner, os.getpid())
+        key = object()
+        _in_use[key] = host.owner
+        finalize(self, _destroy, self.share, self.device, self.queues, key, os.getpid())
+        self._storage = None if host.tensor is None else host.tensor.untyped_storage()
+        self._storage_address = self._storage_now()
+
+    def _storage_now(self) -> object:
+        return None if self._storage is None else self._storage.data_ptr()
+
+    def check_unmoved(self) -> None:
+        """PyTorch frees a storage's memory to move it, whoever refers to it."""
+        if self._storage_now() != self._storage_address:
+            raise ValueError(
+                "the tensor's memory has moved since it was shared, as by resize_(), "
+                "share_memory_() or sending it to another process; share it again"
+            )
 
 
 class _SharedArray(DeviceArray):
@@ -123,6 +138,7 @@ class Share:
 
     def _hand_over(self, to_device: bool, part: Any) -> None:
         mapping, device = self._mapping, self._mapping.device
+        mapping.check_unmoved()
         offset, size = 0, self.array.nbytes
         if part is not None:
             view = view_of(part)

@@ -1,6 +1,8 @@
 """Host arrays that kernels use in place."""
 
 import gc
+import subprocess
+import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -131,6 +133,27 @@ def test_a_pyopencl_kernel_uses_the_array(queue, require):
     del array
     gc.collect()
     assert alive() is None
+
+
+def test_memory_lasts_through_exit_for_kernels_that_still_run():
+    program = """
+import functools, os, numpy, gpuferry
+class Host(numpy.ndarray):
+    __del__ = functools.partial(os.write, 1, b"freed")
+share = gpuferry.Share(Host(100))
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], timeout=60) == b""
+
+
+@pytest.mark.parametrize("move", [lambda t: t.share_memory_(), lambda t: t.resize_(1 << 20)])
+def test_a_torch_tensor_that_has_moved_is_refused(move):
+    tensor = pytest.importorskip("torch").zeros(1000)
+    share = Share(tensor, require="mirrored")
+    share.to_host()
+    move(tensor)
+    for call in share.to_host, share.to_device:
+        with pytest.raises(ValueError, match="moved"):
+            call()
 
 
 def test_bad_arguments_are_refused():
