@@ -9,8 +9,12 @@ from numpy.typing import NDArray
 
 from . import _native, _pending
 from ._arguments import unsigned
+from ._finalizers import finalize
 from ._sources import is_on_host, view_of
 from ._view import foreign_bytes
+
+# The header's field `producer`, and its value for "left". See docs/ring-protocol.md.
+_STATE_OFFSET, _LEFT = 128, (3).to_bytes(4, "little")
 
 
 class Producer:
@@ -23,6 +27,9 @@ class Producer:
         self._handle: object = _native.open_producer(os.fspath(path))
         self._slot: NDArray[np.uint8] | None = None
         self._lock = threading.RLock()  # C takes one thread at a time
+        self._process = os.getpid()  # that used it last; a fork leaves a copy in the child
+        self._file = os.open(path, os.O_WRONLY)
+        self._close_file = finalize(self, os.close, self._file)
 
     def __enter__(self) -> Self:
         return self
@@ -43,9 +50,13 @@ class Producer:
         """Waits for a free slot, and gives its bytes to fill. They are yours until `publish`."""
         waits = _pending.slices(timeout, "no slot is free")
         with self._lock:
-            while self._slot is None:
-                if found := _native.acquire_slot(self._open(), next(waits)):
-                    self._slot = foreign_bytes(self._handle, *found)
+            handle, found = self._open(), None
+            self._process = os.getpid()
+            while not found:
+                found = _native.acquire_slot(self._open(), next(waits))
+            # Ctrl-C in `publish` can leave the last slot here.
+            if self._slot is None or self._slot.ctypes.data != found[0]:
+                self._slot = foreign_bytes(handle, *found)
             return self._slot
 
     def publish(self, size: int) -> None:
@@ -67,8 +78,9 @@ class Producer:
         left = np.ascontiguousarray(view.as_numpy()).reshape(-1).view(np.uint8)
         with self._lock:
             while left.size:
-                size = min(self.acquire().size, left.size)
-                self.acquire()[:size] = left[:size]
+                slot = self.acquire()
+                size = min(slot.size, left.size)
+                slot[:size] = left[:size]
                 self.publish(size)
                 left = left[size:]
 
@@ -79,6 +91,11 @@ class Producer:
             self.close()
 
     def close(self) -> None:
-        """Before `finish` this fails the ring, once no array of a slot is left."""
+        """Before `finish` this fails the ring. It ends another thread's wait for a slot."""
+        self._handle = None  # first, since a thread that waits has the lock
         with self._lock:
-            self._handle = self._slot = None
+            self._slot = None
+            # The library says this only as it unmaps the slots, which arrays may still refer to.
+            if self._close_file.alive and self._process == os.getpid():
+                os.pwrite(self._file, _LEFT, _STATE_OFFSET)
+            self._close_file()

@@ -7,9 +7,10 @@ import numbers
 import os
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from types import EllipsisType
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 from . import _devices, _native, _pending
 from ._arguments import positive_or_default, seconds, unsigned
@@ -20,7 +21,10 @@ from ._moves import device_bytes
 from ._sources import view_of
 from ._view import View, row_major_strides
 
+T = TypeVar("T")
+
 _FOREVER = (1 << 64) - 1
+_KEPT_TICKETS = 1024
 
 
 class Slot(NamedTuple):
@@ -87,12 +91,14 @@ class Ring:
             _nanoseconds("timeout", timeout),
             0 if first_timeout is ... else _nanoseconds("first_timeout", first_timeout),
             lossy,
-            None if path is None else os.fspath(path),
+            None if path is None else str(Path(path).absolute()),  # either side may change folder
         )
         self._device = _devices.named(device)
         created = _native.create_ring(self._device.context, *options)
         self._ring, self.path, self.slot_bytes, self.slots, self._end = created
-        self._lock = threading.Lock()  # keeps `close` out of other calls
+        self._lock = threading.RLock()  # keeps `close` out of other threads' calls
+        self._in_call = self._closed = False
+        self._tickets: dict[int, int] = {}  # by sequence, for slots whose wait ran out
         self._capacity = 0
         self._destination: deque[tuple[int, View]] = deque()  # each after the position of its end
         self._destroy = finalize(self, _destroy, self._ring, self._device, self._destination)
@@ -107,14 +113,23 @@ class Ring:
     def close(self) -> None:
         """Stops the ring at once. To get the whole stream, call `wait` first."""
         with self._lock:
-            self._destroy()
+            self._closed = True
+            if not self._in_call:  # or this is a signal handler, and that call will do it
+                self._destroy()
 
-    @contextlib.contextmanager
-    def _open(self) -> Iterator[int]:
+    def _call(self, function: Callable[..., T], *arguments: object) -> T:
+        """Passes the ring first. Ctrl-C could leave a context manager of ours with the lock."""
         with self._lock:
-            if not self._destroy.alive:
-                raise ValueError("the ring is closed")
-            yield self._ring
+            was_in_call = self._in_call
+            try:
+                self._in_call = True
+                if self._closed or not self._destroy.alive:
+                    raise ValueError("the ring is closed")
+                return function(self._ring, *arguments)
+            finally:
+                self._in_call = was_in_call
+                if self._closed:
+                    self.close()
 
     def _check_destination(self, view: View) -> None:
         if view.device is not self._device:
@@ -142,30 +157,40 @@ class Ring:
         earlier = Batch()
         earlier.transfers(view, upload=True).needs_marker = True
         earlier.run()
-        with self._open() as ring:
-            landed = _native.ring_stats(ring)[1]
-            while self._destination and self._destination[0][0] <= landed:
-                self._destination.popleft()
-            # Kept first, since Ctrl-C may come as soon as the ring has it.
-            self._capacity += view.nbytes
-            self._destination.append((self._capacity, view))
-            try:
-                context = self._device.context
-                _native.extend_ring(ring, context, view.memory, view.address, view.nbytes)
-            except Exception:
-                self._capacity -= self._destination.pop()[1].nbytes
-                raise
+        self._call(self._append, view)
         return array
+
+    def _append(self, ring: int, view: View) -> None:
+        landed = _native.ring_stats(ring)[1]
+        while self._destination and self._destination[0][0] <= landed:
+            self._destination.popleft()
+        # Kept first, since Ctrl-C may come as soon as the ring has it.
+        self._capacity += view.nbytes
+        self._destination.append((self._capacity, view))
+        try:
+            _native.extend_ring(ring, self._device.context, view.memory, view.address, view.nbytes)
+        except (_native.Error, MemoryError, ValueError):
+            self._capacity -= self._destination.pop()[1].nbytes
+            raise
+
+    def _ticket(self, ring: int, sequence: int) -> int:
+        """Each takes memory until its slot lands, so a program that polls gets the same again."""
+        if sequence not in self._tickets:
+            if len(self._tickets) >= _KEPT_TICKETS:
+                self._tickets.clear()
+            self._tickets[sequence] = _native.slot_ticket(ring, sequence)
+        return self._tickets[sequence]
 
     def slot(self, sequence: int, timeout: float | None = None) -> Slot | None:
         """Waits until a slot has landed. None if it was lost, and EOFError if it never comes."""
         sequence = unsigned("sequence", sequence, bits=63)
-        with self._open() as ring:
-            ticket = _native.slot_ticket(ring, sequence)
-        with contextlib.suppress(_native.Error):  # the description tells the causes apart
-            _wait(ticket, timeout, f"slot {sequence} has not landed")
-        with self._open() as ring:
-            found = _native.describe_slot(ring, sequence)
+        duration = seconds("timeout", timeout)
+        ticket = self._call(self._ticket, sequence)
+        with contextlib.suppress(_native.Error, ValueError):  # the description tells the cause
+            _wait(ticket, duration, f"slot {sequence} has not landed")
+        with self._lock:
+            self._tickets.pop(sequence, None)
+        found = self._call(_native.describe_slot, sequence)
         return None if found is None else Slot(sequence, *found)
 
     def __iter__(self) -> Iterator[Slot]:
@@ -181,5 +206,4 @@ class Ring:
         return self.stats().good_bytes
 
     def stats(self) -> RingStats:
-        with self._open() as ring:
-            return RingStats(*_native.ring_stats(ring))
+        return RingStats(*self._call(_native.ring_stats))

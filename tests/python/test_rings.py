@@ -3,6 +3,7 @@
 import math
 import subprocess
 import sys
+import threading
 import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -131,10 +132,43 @@ def test_an_exception_in_the_producer_fails_the_ring(ring):
     ring.extend(10)
     with pytest.raises(KeyError), Producer(ring.path) as producer:
         producer.write(b"good")
+        slot = producer.acquire()
         raise KeyError
     for call in ring.wait, lambda: list(ring):
-        with pytest.raises(gpuferry.Error, match="producer"):
+        with pytest.raises(gpuferry.Error, match="producer has gone"):
             call()
+    slot[:] = 0  # it is still mapped
+
+
+def test_closing_a_producer_ends_its_wait(ring, monkeypatch):
+    producer = Producer(ring.path)
+    producer.write(noise(2 * SLOT))
+    waiting, acquire = threading.Event(), gpuferry._native.acquire_slot
+    monkeypatch.setattr(gpuferry._native, "acquire_slot", lambda *a: waiting.set() or acquire(*a))
+    with ThreadPoolExecutor(1) as pool:
+        writing = pool.submit(producer.write, b"no room")
+        assert waiting.wait(10)
+        producer.close()
+    with pytest.raises(ValueError, match="producer is closed"):
+        writing.result()
+
+
+def test_polling_for_a_slot_takes_one_ticket(ring, monkeypatch):
+    asked, ticket = [], gpuferry._native.slot_ticket
+    monkeypatch.setattr(gpuferry._native, "slot_ticket", lambda *a: asked.append(a) or ticket(*a))
+    for _ in range(3):
+        pytest.raises(TimeoutError, ring.slot, 0, 0)
+    ring.extend(1)
+    produce(ring.path, b"a")
+    assert (ring.slot(0).size, len(asked)) == (1, 1)
+
+
+def test_a_relative_path_outlasts_a_change_of_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with Ring(slot_bytes=SLOT, path="ring") as ring:
+        monkeypatch.chdir("/")
+        produce(ring.path)
+    assert not (tmp_path / "ring").exists()
 
 
 def test_timeouts_fail_the_ring():
