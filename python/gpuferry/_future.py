@@ -51,7 +51,8 @@ class Future(Generic[T]):
 
     @finalizer
     def __del__(self) -> None:
-        self._pending.drop()
+        if hasattr(self, "_pending"):  # Ctrl-C may have come before `__init__`
+            self._pending.drop()
 
     @uncompiled
     def done(self) -> bool:

@@ -41,7 +41,7 @@ class Pending:
         self.devices = devices
         self.error: Exception | None = None
         self.reported = self.dropped = False
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # a signal handler may wait for it too
 
     def begin(self) -> None:
         """Once it has all its tickets, since from here on any thread may wait for it."""

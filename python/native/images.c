@@ -166,8 +166,10 @@ static PyObject *create_capture(PyObject *module, PyObject *arguments)
     ferry_context *context = NULL;
     ferry_capture_options options = {.struct_size = sizeof options};
     ferry_capture *capture = NULL;
-    if (!PyArg_ParseTuple(arguments, "O&I", read_pointer, &context, &options.frames))
+    double seconds = 0;
+    if (!PyArg_ParseTuple(arguments, "O&Id", read_pointer, &context, &options.frames, &seconds))
         return NULL;
+    options.wait_ns = (uint64_t)(seconds * 1e9);
     CALL(ferry_capture_create(context, &options, &capture));
     PyObject *capsule = PyCapsule_New(capture, "ferry_capture", release_capture);
     if (!capsule)
@@ -182,14 +184,13 @@ static PyObject *submit_frame(PyObject *module, PyObject *arguments)
     ferry_image *image = NULL;
     request asked;
     unsigned long long tag = 0;
-    int may_drop = 0;
-    if (!PyArg_ParseTuple(arguments, "O&O&O&Kp", read_capture, &capture, read_image, &image,
-                          read_request, &asked, &tag, &may_drop))
+    if (!PyArg_ParseTuple(arguments, "O&O&O&K", read_capture, &capture, read_image, &image,
+                          read_request, &asked, &tag))
         return NULL;
     PyThreadState *saved = PyEval_SaveThread();
     ferry_status status = ferry_capture_submit(capture, image, &asked.region, NULL, tag);
     PyEval_RestoreThread(saved);
-    if (status == FERRY_OK || (status == FERRY_ERROR_BUSY && may_drop))
+    if (status == FERRY_OK || status == FERRY_ERROR_BUSY)
         return PyBool_FromLong(status == FERRY_OK);
     return raise_failure(status);
 }
@@ -253,7 +254,7 @@ static PyObject *capture_stats(PyObject *module, PyObject *capsule)
     if (!read_capture(capsule, &capture))
         return NULL;
     CALL(ferry_capture_read_stats(capture, &stats));
-    return Py_BuildValue("KK", stats.waiting, stats.dropped);
+    return Py_BuildValue("KKK", stats.submitted, stats.waiting, stats.dropped);
 }
 
 PyMethodDef image_methods[] = {

@@ -1,6 +1,7 @@
 """Reading and capturing OpenGL's images, on whatever driver EGL has."""
 
 import asyncio
+import contextlib
 import gc
 import importlib.util
 import os
@@ -18,7 +19,7 @@ import numpy as np
 import pytest
 from manual import blocks_of
 from numpy.testing import assert_allclose, assert_array_equal
-from test_interruptions import drop_with_signal_waiting
+from test_interruptions import at_each_point, drop_with_signal_waiting
 
 import gpuferry
 from gpuferry.opengl import Reader
@@ -439,6 +440,79 @@ def test_closing_the_reader_ends_its_consumers(gl, fbo):
     capture.submit(reader.wrap(fbo))
     reader.close()
     assert len(on_another_thread(list, capture)) == 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_ctrl_c_leaves_a_capture_in_step(gl, reader, image, pixels):
+    signed = reader.wrap(gl.texture(SIZE, 4, pixels, dtype="i1"))
+    capture = reader.capture(2, timeout=0)
+
+    def work():
+        capture.submit(signed)
+        capture.next()
+
+    for _ in at_each_point(work):
+        with contextlib.suppress(RuntimeError):  # if no frame is left
+            capture.next()
+        assert capture.submit(image)
+        assert_array_equal(capture.next().pixels, pixels, strict=True)
+    assert capture.submit(image) and capture.submit(image)
+    for _ in at_each_point(image.read_async):
+        pass
+
+
+def test_a_wait_for_room_skips_no_number(reader, image):
+    capture = reader.capture(1, timeout=0)
+    for number in range(3):
+        capture.submit(image)
+        pytest.raises(TimeoutError, capture.submit, image)
+        assert (capture.next().sequence, capture.dropped) == (number, 0)
+    with pytest.raises(ValueError, match="timeout"):
+        reader.capture(timeout=float("nan"))
+
+
+def test_a_submit_waits_when_the_memory_for_frames_is_full(gl, monkeypatch):
+    monkeypatch.setenv("GPUFERRY_FRAMES", "8M")
+    with Reader() as reader:
+        image, capture = reader.wrap(gl.texture((512, 512), 4)), reader.capture(20, timeout=0.01)
+        with pytest.raises(TimeoutError, match="memory"):
+            for _ in range(20):
+                capture.submit(image)
+        capture.next()
+        assert capture.submit(image)
+
+
+def test_the_end_of_a_thread_closes_its_readers():
+    def render():
+        context = moderngl.create_standalone_context(**EGL)
+        reader = Reader()
+        image, capture = reader.wrap(context.texture((2, 1), 2, b"abcd")), reader.capture()
+        capture.submit(image)
+        return reader, capture, image.read_async()
+
+    reader, capture, future = on_another_thread(render)
+    assert future.result(0).tobytes() == capture.next(0).pixels.tobytes() == b"abcd"
+    pytest.raises(EOFError, capture.next, 0)
+    with pytest.raises(ValueError, match="closed"):
+        reader.progress()
+
+
+def test_the_end_of_the_program_ends_its_consumers():
+    program = f"""
+import threading, moderngl, gpuferry
+from concurrent.futures import ThreadPoolExecutor
+gl = moderngl.create_standalone_context(**{EGL})
+reader = gpuferry.opengl.Reader()
+first, second = reader.capture(), reader.capture()
+pool = ThreadPoolExecutor(1)
+counting = pool.submit(lambda: len(list(first)))
+threading.Thread(target=lambda: print(len(list(second)), counting.result())).start()
+for capture in first, second:
+    capture.submit(reader.wrap(gl.texture((8, 8), 4)))
+raise SystemExit(3)
+"""
+    ended = run("-c", program)
+    assert (ended.returncode, ended.stdout, ended.stderr) == (3, "1 1\n", "")
 
 
 # ---- What people copy ----

@@ -1,9 +1,10 @@
 """A renderer's frames, in order, for another thread."""
 
-import contextlib
+from __future__ import annotations
+
 import dataclasses
-import queue
 import threading
+import time
 from collections import deque
 from collections.abc import Iterator
 from typing import Any, Self, Unpack
@@ -12,15 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _native, _pending, _results
-from .._arguments import unsigned
-from .._finalizers import finalizer
+from .._arguments import seconds, unsigned
 from .._view import foreign_bytes
-from ._context import Context, Link
+from ._context import Link
 from ._image import Image
 from ._pixels import Options, Plane, planes_of, result_of
 
 _CONVERTERS = (None, "device", "workers")
-_PROGRESS_SECONDS = 0.0005
+_ATTEMPT_SECONDS = 0.01  # for which the library waits for room, between looks at Ctrl-C
+_PAUSE_SECONDS = 0.0001
 
 
 @dataclasses.dataclass(frozen=True, slots=True, eq=False)
@@ -33,20 +34,7 @@ class Frame:
     converter: str | None  # "device" or "workers"
 
 
-class _Loan:
-    """Keeps a frame's memory valid. Its end lets the renderer submit another."""
-
-    def __init__(self, frame: object, context: Context | None, room: queue.SimpleQueue[None]):
-        self._frame, self._context, self._room = frame, context, room
-
-    @finalizer
-    def __del__(self) -> None:
-        if self._frame is not None:
-            self._frame = None
-            self._room.put(None)
-
-
-def _borrowed(loan: _Loan, plane: Plane, address: int) -> NDArray[Any]:
+def _borrowed(loan: object, plane: Plane, address: int) -> NDArray[Any]:
     reach = (plane.shape[0] - 1) * plane.strides[0]
     below = max(-reach, 0)
     memory = foreign_bytes(loan, address - below, abs(reach) + plane.row_bytes, read_only=True)
@@ -62,19 +50,24 @@ def _copied(pixels: NDArray[Any]) -> NDArray[Any]:
 
 
 class Capture:
-    """From `Reader.capture`. The reader's thread submits and finishes, and any thread iterates."""
+    """From `Reader.capture`. The reader's thread submits and finishes, and any thread iterates.
+
+    Only the library counts frames, since Ctrl-C could put a count here out of step.
+    """
 
     def __init__(
         self, link: Link, frames: int, timeout: float | None, drop: bool, borrow: bool
     ) -> None:
         self._link = link
-        self._handle = _native.create_capture(link.get().pointer, frames)
-        self._frames, self._timeout, self._drop, self._borrow = frames, timeout, drop, borrow
-        self._in_use = 0
-        self._room: queue.SimpleQueue[None] = queue.SimpleQueue()  # an item for each that came back
+        self._timeout = max(seconds("timeout", timeout), 0)
+        attempt = 0 if drop else min(self._timeout, _ATTEMPT_SECONDS)
+        self._handle = _native.create_capture(link.get().pointer, frames, attempt)
+        self._frames, self._drop, self._borrow = frames, drop, borrow
         self._finished = False
-        self._taking = threading.Lock()
-        self._signed: deque[bool] = deque()  # for each frame that is waiting
+        self._taking = threading.RLock()  # a signal handler may close the reader
+        # The sequence number of each waiting frame, and whether it is signed, by the library's
+        # number, which also counts the attempts that found no room.
+        self._notes: dict[int, tuple[int, bool]] = {}
         self._left: deque[Frame | Exception] = deque()  # copied when the reader was closed
 
     def __enter__(self) -> Self:
@@ -85,21 +78,18 @@ class Capture:
 
     @property
     def dropped(self) -> int:
+        return _native.capture_stats(self._handle)[2] if self._drop else 0
+
+    def _waiting(self) -> int:
         return _native.capture_stats(self._handle)[1]
 
-    def _wait_for_room(self) -> None:
-        while not self._room.empty():
-            self._room.get()
-            self._in_use -= 1
-        if self._drop or self._in_use < self._frames:
-            return
-        failure = f"the consumer has freed none of the capture's {self._frames} frames"
-        for seconds in _pending.slices(self._timeout, failure):
-            _native.progress(self._link.get().pointer)  # the consumer's frames land only in here
-            with contextlib.suppress(queue.Empty):
-                self._room.get(timeout=min(seconds, _PROGRESS_SECONDS))
-                self._in_use -= 1
-                return
+    def _attempt(self, image: Image, region: _native.Region, tag: int) -> bool:
+        number, _, refused = _native.capture_stats(self._handle)
+        self._notes[number] = number if self._drop else number - refused, image._signed
+        taken = _native.submit_frame(self._handle, image._handle, region, tag)
+        if not taken:
+            del self._notes[number]
+        return taken
 
     def submit(self, image: Image, tag: int = 0, **options: Unpack[Options]) -> bool:
         """Starts to read a frame, with the options of `Image.read`. False if it was dropped."""
@@ -111,17 +101,17 @@ class Capture:
         if image._layered and options.get("layer") is None:
             raise ValueError("a captured frame is one layer, so it needs the option layer")
         region, tag = image._region(options), unsigned("tag", tag, bits=64)
-        self._wait_for_room()
-        self._signed.append(image._signed)  # before the consumer can look for it
-        try:
-            taken = _native.submit_frame(self._handle, image._handle, region, tag, self._drop)
-        except Exception:
-            self._signed.pop()
-            raise
-        if not taken:
-            self._signed.pop()
-        self._in_use += taken
-        return taken
+        deadline = time.monotonic() + self._timeout
+        while not self._attempt(image, region, tag):
+            if self._drop:
+                return False
+            if time.monotonic() >= deadline:
+                raise TimeoutError(
+                    f"the consumer has freed no frame after {self._timeout} s, and the capture's "
+                    f"{self._frames} frames, or all the memory for frames, are in use"
+                )
+            time.sleep(_PAUSE_SECONDS)  # the library does not wait for other captures' frames
+        return True
 
     def finish(self) -> None:
         """Waits for the frames in flight. Iteration ends after the last of them."""
@@ -130,30 +120,24 @@ class Capture:
             _native.finish_capture(self._handle)
             self._finished = True
 
-    def _take(self, seconds: float, borrow: bool) -> Frame | None:
-        try:
-            found = _native.next_frame(self._handle, seconds)
-        except (_native.Error, MemoryError, ValueError):  # in place of a frame
-            if self._signed:
-                self._signed.popleft()
-                self._room.put(None)
-            raise
+    def _take(self, duration: float, borrow: bool) -> Frame | None:
+        context = self._link.context
+        found = _native.next_frame(self._handle, duration)
         if found is None:
             return None
-        loan = _Loan(found[0], self._link.context, self._room)
-        name, size, addresses, pitches, stamps, converter = found[1:]
-        del found  # so that the frame has gone back when the loan says so
-        planes = planes_of(name, size, pitches, self._signed.popleft())
+        frame, name, size, addresses, pitches, (number, tag, time_ns), converter = found
+        sequence, signed = self._notes.pop(number)
+        loan = context, frame  # keeps the memory valid, and its end makes room for another frame
+        planes = planes_of(name, size, pitches, signed)
         arrays = [_borrowed(loan, *plane) for plane in zip(planes, addresses, strict=False)]
         lends = borrow and pitches[0] > 0  # a negative stride through DLPack aborts PyTorch
         pixels = result_of(arrays if lends else [_copied(array) for array in arrays])
-        return Frame(pixels, name, *stamps, _CONVERTERS[converter])
+        return Frame(pixels, name, sequence, tag, time_ns, _CONVERTERS[converter])
 
     def _detach(self) -> None:
-        """Moves the waiting frames out of the OpenGL context's memory."""
-        self.finish()
+        """Once it is finished, moves the waiting frames out of the OpenGL context's memory."""
         with self._taking:
-            for _ in range(len(self._signed)):
+            for _ in range(self._waiting()):
                 try:
                     if frame := self._take(0, borrow=False):
                         self._left.append(frame)
@@ -162,18 +146,19 @@ class Capture:
 
     def next(self, timeout: float | None = None) -> Frame:
         """The oldest frame. Raises EOFError after the last, TimeoutError, or a frame's failure."""
-        if timeout is None and self._link.is_on_owner() and not (self._signed or self._finished):
+        is_stuck = self._link.is_on_owner() and not (self._finished or self._waiting())
+        if timeout is None and is_stuck:
             raise RuntimeError("no frame is on its way, and only this thread can submit one")
         waits = _pending.slices(timeout, "no frame has come")
         while True:
-            seconds = next(waits)
+            duration = next(waits)
             with self._taking:
                 if self._left:
                     left = self._left.popleft()
                     if isinstance(left, Exception):
                         raise left
                     return left
-                if frame := self._take(seconds, self._borrow):
+                if frame := self._take(duration, self._borrow):
                     return frame
 
     def __iter__(self) -> Iterator[Frame]:

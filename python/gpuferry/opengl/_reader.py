@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from .. import _native
 from .._arguments import choice, unsigned, width_and_height
-from .._finalizers import WeakSet, finalize
+from .._finalizers import finalize
 from . import _moderngl
 from ._capture import Capture
 from ._context import Link
@@ -25,17 +25,9 @@ _ATTACHMENTS = {index: 0x8CE0 + index for index in range(32)} | {"depth": 0x8D00
 _WINDOW_ATTACHMENTS = {0: 0x0405, "back": 0x0405, "front": 0x0404, "depth": 0x1801}
 
 
-def _close(link: Link, captures: WeakSet[Capture]) -> None:
-    if link.context is not None:
-        link.get().finish_reads()
-        for capture in list(captures):
-            capture._detach()
-        link.context = None
-
-
-def _close_at_exit(link: weakref.ref[Link], captures: WeakSet[Capture]) -> None:
+def _close_at_exit(link: weakref.ref[Link]) -> None:
     if (found := link()) and found.is_on_owner():
-        _close(found, captures)
+        found.close()
 
 
 class Reader:
@@ -46,9 +38,8 @@ class Reader:
 
     def __init__(self) -> None:
         self._link = Link()
-        self._captures: WeakSet[Capture] = WeakSet()
         # Registered now, it runs before the exit handlers of whatever made the OpenGL context.
-        at_exit = functools.partial(_close_at_exit, weakref.ref(self._link), self._captures)
+        at_exit = functools.partial(_close_at_exit, weakref.ref(self._link))
         atexit.register(at_exit)
         finalize(self._link, atexit.unregister, at_exit)
 
@@ -60,7 +51,7 @@ class Reader:
 
     def close(self) -> None:
         """Finishes its reads and captures. Their results can still be taken afterwards."""
-        _close(self._link, self._captures)
+        self._link.close()
 
     def progress(self) -> None:
         """Advances reads and captures, for other threads that wait while this one starts none."""
@@ -113,5 +104,5 @@ class Reader:
         With `borrow` frames are not copied, and stay in the OpenGL context's memory.
         """
         capture = Capture(self._link, unsigned("frames", frames, 1), timeout, drop, borrow)
-        self._captures.add(capture)
+        self._link.captures.add(capture)
         return capture
