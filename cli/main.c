@@ -1,5 +1,6 @@
 #include "commands.h"
 #include "support/failure.h"
+#include "support/spelling.h"
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -35,13 +36,36 @@ static bool is_help(const char *word)
     return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
 }
 
+static bool is_version(const char *word)
+{
+    return strcmp(word, "--version") == 0 || strcmp(word, "-V") == 0 ||
+           strcmp(word, "version") == 0;
+}
+
+_Noreturn static void refuse_command(int argc, char **argv)
+{
+    guess best = guess_begin(*argv);
+    for (size_t i = 0; i < COUNT(commands); i++) {
+        for (int later = 1; **argv == '-' && later < argc; later++) {
+            if (strcmp(argv[later], commands[i].name) == 0)
+                refuse("options go after the command, as in `gpuferry %s %s`", argv[later], *argv);
+        }
+        guess_offer(&best, commands[i].name);
+    }
+    guess_offer(&best, "help");
+    guess_offer(&best, "version");
+    if (best.word)
+        refuse("\"%s\" is not a command; did you mean `gpuferry %s`?", *argv, best.word);
+    refuse("\"%s\" is not a command; see `gpuferry --help`", *argv);
+}
+
 static int dispatch(int argc, char **argv)
 {
     if (argc == 0) {
         print_usage(stderr);
         return EXIT_USAGE;
     }
-    if (strcmp(*argv, "--version") == 0) {
+    if (is_version(*argv)) {
         printf("gpuferry %s\n", ferry_version());
         return 0;
     }
@@ -58,7 +82,7 @@ static int dispatch(int argc, char **argv)
         if (strcmp(*argv, commands[i].name) == 0)
             return commands[i].run(argc, argv);
     }
-    refuse("\"%s\" is not a command; see `gpuferry --help`", *argv);
+    refuse_command(argc, argv);
 }
 
 int main(int argc, char **argv)

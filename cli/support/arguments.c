@@ -2,6 +2,7 @@
 
 #include "support/failure.h"
 #include "support/json.h"
+#include "support/spelling.h"
 #include "support/svg.h"
 #include "support/text.h"
 
@@ -45,9 +46,11 @@ _Noreturn static void refuse_option(const char *command, const char *typed,
                                     const struct option *options)
 {
     word_list meant = {0};
+    guess best = guess_begin(typed);
     size_t length = strcspn(typed, "=");
-    for (; options->name && length > 2 && strncmp(typed, "--", 2) == 0; options++) {
-        if (strncmp(options->name, typed + 2, length - 2) != 0)
+    for (; options->name; options++) {
+        guess_offer(&best, options->name);
+        if (length <= 2 || typed[1] != '-' || strncmp(options->name, typed + 2, length - 2) != 0)
             continue;
         if (!options->name[length - 2] && typed[length])
             refuse("--%s takes no value", options->name);
@@ -55,21 +58,29 @@ _Noreturn static void refuse_option(const char *command, const char *typed,
     }
     if (meant.count > 1)
         refuse("%.*s is ambiguous; choose one of %s", (int)length, typed, meant.text);
+    guess_offer(&best, "help");
+    if (best.word)
+        refuse("\"%s\" is not an option; did you mean --%s?", typed, best.word);
     refuse("\"%s\" is not an option; see `gpuferry %s --help`", typed, command);
 }
 
 int next_option(int argc, char **argv, const struct option *options, const char *usage,
                 int operands)
 {
+    /* Found first, since optind stays behind after a word such as "-json". */
+    int at = optind;
+    while (at < argc && (argv[at][0] != '-' || !argv[at][1]))
+        at++;
+    const char *typed = at < argc ? argv[at] : "";
     opterr = 0;
     int option = getopt_long(argc, argv, operands == A_COMMAND ? "+:" : ":", options, NULL);
     const char *last = argv[optind - 1];
-    if (option == '?' && (strcmp(last, "--help") == 0 || optopt == 'h')) {
+    if (option == '?' && (strcmp(typed, "--help") == 0 || optopt == 'h')) {
         print_usage(usage);
         exit(EXIT_SUCCESS);
     }
     if (option == '?')
-        refuse_option(argv[0], last == argv[0] ? argv[optind] : last, options);
+        refuse_option(argv[0], typed, options);
     if (option == ':')
         refuse("%s needs a value", last);
     if (option != -1 && optarg == last && strncmp(last, "--", 2) == 0)

@@ -57,6 +57,30 @@ class Input(unittest.TestCase):
             self.assertIn(words, result.stderr)
             self.assertEqual(result.stdout, "")
 
+    def test_a_mistyped_word_is_named_with_what_was_meant(self):
+        for typed, words in [
+            ("docter", "did you mean `gpuferry doctor`?"),
+            ("Benchmark", "did you mean `gpuferry bench`?"),
+            ("help steram", "did you mean `gpuferry stream`?"),
+            ("-v", "did you mean `gpuferry version`?"),
+            ("frobnicate", "see `gpuferry --help`"),
+            ("--device gl doctor", "options go after the command"),
+            ("bench --quik", "did you mean --quick?"),
+            ("bench --devise=gl", "did you mean --device?"),
+            ("bench --size 1M -device gl", '"-device" is not an option; did you mean --device?'),
+            ("stream file -json", '"-json" is not an option; did you mean --json?'),
+            ("stream --slot_size 1M", "did you mean --slot-size?"),
+            ("run --allways true", "did you mean --always?"),
+            ("devices --hlep", "did you mean --help?"),
+            ("overlap --inline -xyz", '"-xyz" is not an option; see `gpuferry overlap --help`'),
+        ]:
+            result = run(*typed.split())
+            self.assertEqual(result.returncode, 2, typed)
+            self.assertIn(words, result.stderr)
+        self.assertEqual(
+            {run(word).stdout for word in ("-V", "version")}, {run("--version").stdout}
+        )
+
 
 class Manuals(unittest.TestCase):
     def test_help_is_in_sentences_that_fit_a_terminal(self):
