@@ -79,8 +79,11 @@ static int dispatch(int argc, char **argv)
         argv = help;
     }
     for (size_t i = 0; i < COUNT(commands); i++) {
-        if (strcmp(*argv, commands[i].name) == 0)
-            return commands[i].run(argc, argv);
+        if (strcmp(*argv, commands[i].name) != 0)
+            continue;
+        if (commands[i].run != run_command) /* whose program gets the streams as they are */
+            reserve_standard_streams();
+        return commands[i].run(argc, argv);
     }
     refuse_command(argc, argv);
 }

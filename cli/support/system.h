@@ -34,6 +34,10 @@ void unmap_pages(void *pages, size_t size); /* a file's too */
 /* Whether standard error is a terminal that takes escape sequences. */
 bool stderr_is_terminal(void);
 
+/* Keeps what is opened later from taking the place of a standard stream that is closed. Using that
+ * stream still fails. */
+void reserve_standard_streams(void);
+
 /* Standard input, with no line ends translated. */
 FILE *binary_input(void);
 

@@ -3,6 +3,7 @@
 #include "support/failure.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -47,6 +48,14 @@ void unmap_pages(void *pages, size_t size)
 bool stderr_is_terminal(void)
 {
     return isatty(STDERR_FILENO);
+}
+
+void reserve_standard_streams(void)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+    }
 }
 
 FILE *binary_input(void)

@@ -53,6 +53,11 @@ bool stderr_is_terminal(void)
            SetConsoleMode(console, mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING);
 }
 
+/* The C runtime reserves them itself. */
+void reserve_standard_streams(void)
+{
+}
+
 FILE *binary_input(void)
 {
     _setmode(_fileno(stdin), _O_BINARY);

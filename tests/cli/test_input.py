@@ -81,6 +81,13 @@ class Input(unittest.TestCase):
             {run(word).stdout for word in ("-V", "version")}, {run("--version").stdout}
         )
 
+    def test_a_closed_standard_stream_stays_closed(self):
+        for rest, words in [("--size=100 >&-", "standard output"), ("- <&-", "Bad file")]:
+            line = ["sh", "-c", f'"$0" stream --window=64K {rest}', PROGRAM]
+            result = subprocess.run(line, capture_output=True, text=True, timeout=60)
+            self.assertEqual(result.returncode, 1, rest)
+            self.assertIn(words, result.stderr)
+
 
 class Manuals(unittest.TestCase):
     def test_help_is_in_sentences_that_fit_a_terminal(self):
