@@ -169,12 +169,12 @@ static ferry_status select_by_name(const gf_backend *const *backends, size_t cou
         return FERRY_OK;
     if (count == 1)
         return gf_fail(FERRY_ERROR_INVALID,
-                       "expected the number of a device of %s, or part of its name; "
+                       "no device of %s has that name; expected its number or part of its name, as "
                        "`gpuferry devices` lists them",
                        apis);
     return gf_fail(FERRY_ERROR_INVALID,
-                   "expected an API (%s), a number, or part of a device's name; "
-                   "`gpuferry devices` lists them",
+                   "no API or device has that name; expected an API (%s), a number, or part of a "
+                   "name, as `gpuferry devices` lists them",
                    apis);
 }
 
