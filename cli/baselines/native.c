@@ -117,5 +117,5 @@ bool native_find(const char *library, const char *symbol, void *function_pointer
 void native_load(const char *library, const char *symbol, void *function_pointer)
 {
     if (!native_find(library, symbol, function_pointer))
-        die("%s has no %s, or does not load", library, symbol);
+        die("cannot load %s from %s: %s", symbol, library, library_error());
 }

@@ -17,11 +17,12 @@ static const char usage[] =
     "Measures gpuferry's copies beside the driver's own, and checks every byte. Pageable memory "
     "is ordinary memory, as from malloc(). Pinned memory is locked in place, so that the device "
     "can reach it directly.\n\n"
-    DEVICE_HELP
+    DEVICE_HELP("cuda, hip, cl, vk, gl")
     "--size LIST\tCopy these sizes, such as 4K,32MiB,1.5GB. The default runs from 4 bytes to 1 "
-    "GiB. --sizes is the same option.\n"
+    "GiB on a GPU. --sizes is the same option.\n"
     "--directions LIST\tCopy only these ways. The choices are download (device to host), "
-    "untouched (a download to newly allocated pages) and upload. --cases is the same option.\n"
+    "upload, both (each in turn) and untouched (a download of 256K or more to newly allocated "
+    "pages). --cases is the same option.\n"
     "--methods LIST\tMeasure only these methods. The driver's are pinned, driver (on pageable "
     "memory) and register (which pins anew for each copy). Ours are gpuferry (on pageable memory) "
     "and direct (on pinned memory).\n"
@@ -35,8 +36,8 @@ static const char usage[] =
     "--device, --rounds and --json.\n\n"
     "--conditions\tCompare with the driver after a rest, on fewer cores, and with every core "
     "busy. This takes --size.\n"
-    "--frames\tRead rendered frames back, on each API that renders. This takes --quick and the "
-    "next two options.\n"
+    "--frames\tRead rendered frames back, on each API that renders: vk, gl, and dx9 to dx12. This "
+    "takes --quick and the next two options.\n"
     "--resolution WxH\tRender frames of this size, such as 1920x1080 or 1080p. The default is "
     "3840x2160.\n"
     "--convert FORMAT\tAlso convert the frames to nv12, i420, p010, rgb8 or bgra8. This measures "
@@ -46,7 +47,8 @@ static const char usage[] =
     "--inline\tMeasure inline copies, which are part of a stream's own order, beside the driver's "
     "pinned copies.\n"
     "--pieces\tMeasure scattered pieces and narrow rows, beside the driver's calls for them.\n"
-    "--views\tMeasure transposed and stepped arrays of 32 MiB, beside a contiguous copy.\n"
+    "--views\tMeasure transposed and stepped arrays, beside a contiguous copy. They have 32 MiB "
+    "on a GPU.\n"
     "--pipeline\tMeasure an upload, a kernel and a download that overlap, beside the same in "
     "turn.\n"
     "--sharing\tMeasure kernels that read host memory in place, and what it costs to share that "
@@ -100,6 +102,17 @@ static void read_sizes(sweep_plan *plan, char *list)
     }
 }
 
+static void read_directions(sweep_plan *plan, char *list)
+{
+    static const char *const names[SCENARIO_COUNT + 1] = {"download", "untouched", "upload",
+                                                          "both"};
+    bool chosen[COUNT(names)];
+    choices_argument("--directions", list, names, COUNT(names), chosen);
+    bool both = chosen[SCENARIO_COUNT];
+    for (scenario which = 0; which < SCENARIO_COUNT; which++)
+        plan->scenarios[which] = chosen[which] || (both && which != SCENARIO_UNTOUCHED);
+}
+
 static bool wants_comparisons(const request *asked)
 {
     bool wanted = false;
@@ -131,7 +144,6 @@ static void refuse_strays(const request *asked, const struct option *options)
 
 static request read_options(int argc, char **argv, sweep_plan *plan)
 {
-    static const char *const case_names[SCENARIO_COUNT] = {"download", "untouched", "upload"};
     static const struct option options[] = {
         DEVICE_OPTION,
         SIZE_OPTIONS,
@@ -176,7 +188,7 @@ static request read_options(int argc, char **argv, sweep_plan *plan)
             choices_argument("--methods", optarg, method_names, METHOD_COUNT, plan->methods);
             break;
         case 'c':
-            choices_argument("--directions", optarg, case_names, SCENARIO_COUNT, plan->scenarios);
+            read_directions(plan, optarg);
             break;
         case 'i':
             plan->idle_seconds = time_argument("--idle", optarg, 60);

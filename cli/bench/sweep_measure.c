@@ -175,13 +175,34 @@ static void run_burst(bench *state, method way, size_t size, size_t length, samp
     }
 }
 
+/* Why this cannot be measured, or NULL. */
+static const char *obstacle(const session *open, scenario which, method way, size_t size)
+{
+    if (way == METHOD_REGISTER && !open->native->copy_registered)
+        return "this API cannot pin memory in place, as the method register does";
+    if (which == SCENARIO_UNTOUCHED && size < LEAST_UNTOUCHED)
+        return "untouched needs a --size of 256K or more";
+    if (which == SCENARIO_UNTOUCHED && uses_pinned_memory(way))
+        return "pinned memory is never untouched";
+    return NULL;
+}
+
 static bool applies(const bench *state, method way, size_t size)
 {
-    if (state->scenario == SCENARIO_UNTOUCHED &&
-        (uses_pinned_memory(way) || size < LEAST_UNTOUCHED))
-        return false;
-    return state->plan->methods[way] &&
-           (way != METHOD_REGISTER || state->open->native->copy_registered);
+    return state->plan->methods[way] && !obstacle(state->open, state->scenario, way, size);
+}
+
+static void refuse_empty_plan(const sweep_plan *plan, const session *open)
+{
+    const char *cause = "";
+    for (scenario which = 0; which < SCENARIO_COUNT; which++) {
+        for (method way = 0; way < METHOD_COUNT && cause; way++) {
+            if (plan->scenarios[which] && plan->methods[way])
+                cause = obstacle(open, which, way, plan->sizes[plan->size_count - 1]);
+        }
+    }
+    if (cause)
+        refuse("there is nothing to measure: %s", cause);
 }
 
 static size_t burst_length(const bench *state, method way, size_t size)
@@ -255,6 +276,7 @@ static void tear_down(bench *state)
 void sweep_measure(sweep *run, const session *open)
 {
     const sweep_plan *plan = &run->plan;
+    refuse_empty_plan(plan, open);
     size_t steps = 0;
     size_t step = 0;
     for (scenario next = 0; next < SCENARIO_COUNT; next++)

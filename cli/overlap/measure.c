@@ -186,5 +186,5 @@ double overlap_share(const overlap_case *measured, double total)
 
 const char *overlap_verdict(double share)
 {
-    return share >= 0.7 ? "overlap" : share > 0.3 ? "partial overlap" : "no overlap";
+    return share >= 0.7 ? "overlap" : share > NO_OVERLAP ? "partial overlap" : "no overlap";
 }

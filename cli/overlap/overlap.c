@@ -10,7 +10,7 @@ static const char usage[] =
     "Usage: gpuferry overlap [OPTION]...\n"
     "Measures whether copies run at the same time as kernels, and how much each slows the other. "
     "It times the kernels alone, a copy alone, and both together.\n\n"
-    DEVICE_HELP
+    DEVICE_HELP("cuda, hip, cl, vk")
     "--size SIZE\tCopy this much each time, such as 32M. The default is 1G on a GPU.\n"
     "--kernels LIST\tRun only these kernels. The choices are compute (bound by arithmetic), "
     "memory (bound by the device's memory) and gemm (a matrix product, which needs cuBLAS).\n"
@@ -63,7 +63,7 @@ int overlap_command(int argc, char **argv)
     overlap_measure(&run, &open);
     session_close(&open);
     if (run.case_count == 0)
-        die("--kernels: none of them can run on %s", run.device.id);
+        die("--kernels: gemm needs CUDA and cuBLAS, and cannot run on %s", run.device.id);
     if (asked.json)
         overlap_print_json(&run);
     else

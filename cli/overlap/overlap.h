@@ -5,6 +5,8 @@
 
 #include "baselines/kernels.h"
 
+#define NO_OVERLAP 0.3 /* the largest hidden share that counts as none */
+
 typedef enum traffic {
     TRAFFIC_DOWNLOAD = DOWNLOAD,
     TRAFFIC_UPLOAD = UPLOAD,

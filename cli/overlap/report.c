@@ -27,26 +27,33 @@ static void print_case(const overlap_case *row)
 void overlap_print_table(const overlap *run)
 {
     print_device_heading(&run->device);
-    printf("%s of pageable memory%s, beside kernels of about the same length\n\n",
+    printf("%s of pageable memory%s, beside enough kernels to last about as long\n\n",
            size_text(run->plan.size).text, run->plan.is_inline ? " on inline queues" : "");
     printf("%-18s | %17s %17s | %13s %8s | verdict\n", "", "each alone", "", "slowed by", "copy");
     printf("%-8s %-9s | %8s %8s %8s %8s | %6s %6s %8s | %-15s %s\n", "kernel", "copy", "kernel",
            "copy", "together", "control", "kernel", "copy", "/pinned", "together", "control");
-    for (size_t i = 0; i < run->case_count; i++)
-        print_case(&run->cases[i]);
+    bool is_noisy = false;
+    for (const overlap_case *row = run->cases; row < run->cases + run->case_count; row++) {
+        print_case(row);
+        is_noisy |= overlap_share(row, row->control) > NO_OVERLAP;
+    }
     putchar('\n');
     print_paragraph(
         "Times are medians, by the wall clock. The control makes the copy wait for the "
         "kernels, and should read \"no overlap\". /pinned is the copy's speed beside the "
         "kernels, divided by that of a copy of pinned memory alone.",
         0, TEXT_COLUMNS);
+    if (is_noisy)
+        puts(
+            "A row whose control reads otherwise is too noisy to trust. Raise --size or --rounds.");
     const double *speeds = run->cpu_loop_speeds;
     if (speeds[CPU_ALONE] > 0)
-        printf("\nA memory-bound loop on one core runs at %s GB/s. It takes %+.0f%% time beside "
-               "downloads to\npinned memory, and %+.0f%% beside those to pageable memory.\n",
-               figure_text(speeds[CPU_ALONE]).text,
-               100 * slowdown(speeds[CPU_ALONE], speeds[CPU_BESIDE_DIRECT]),
-               100 * slowdown(speeds[CPU_ALONE], speeds[CPU_BESIDE_STAGED]));
+        printf(
+            "\nA memory-bound loop on one core runs at %s GB/s. Its time changes by %+.0f%% beside "
+            "downloads\nto pinned memory, and by %+.0f%% beside those to pageable memory.\n",
+            figure_text(speeds[CPU_ALONE]).text,
+            100 * slowdown(speeds[CPU_ALONE], speeds[CPU_BESIDE_DIRECT]),
+            100 * slowdown(speeds[CPU_ALONE], speeds[CPU_BESIDE_STAGED]));
 }
 
 static json *json_outcome(const overlap_case *row, double seconds)

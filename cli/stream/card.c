@@ -20,7 +20,7 @@ static _Atomic uint32_t credit;
 void card_load(const char *library)
 {
     if (!native_find(library, "card_write", &card_write))
-        refuse("--directgma: \"%s\" does not load, or has no card_write()", library);
+        refuse("--directgma: \"%s\" gives no card_write(): %s", library, library_error());
 }
 
 void card_note_credit(uint32_t marker, void *unused)

@@ -24,7 +24,7 @@ static const char usage[] =
     "standard input. Without it, a generator makes the data.\n\n"
     "A producer writes into a window, which is a small piece of memory divided into slots. "
     "gpuferry moves each full slot to the device, and hands it back.\n\n"
-    DEVICE_HELP
+    DEVICE_HELP("cuda, hip, cl, vk")
     "--size SIZE\tGenerate this much, such as 32M. The default is 4G on a GPU.\n"
     "--rate RATE\tProduce this much a second, such as 5GB/s in bytes or 10Gbps in bits. The "
     "default is as fast as it goes.\n"
@@ -98,6 +98,13 @@ static void open_input(const char *path, stream_plan *plan)
     plan->order.size = plan->size_is_known ? (uint64_t)about.st_size : 0;
 }
 
+static void choose_window(stream_plan *plan, ferry_window_kind kind)
+{
+    if (plan->ring.window != FERRY_WINDOW_SHARED_MEMORY && plan->ring.window != kind)
+        refuse("--aperture does not go with --directgma");
+    plan->ring.window = kind;
+}
+
 static request read_options(int argc, char **argv, stream_plan *plan)
 {
     static const struct option options[] = {
@@ -128,14 +135,14 @@ static request read_options(int argc, char **argv, stream_plan *plan)
             plan->ring.slots = (uint32_t)count_argument("--slots", optarg, 2, FERRY_MAX_RING_SLOTS);
             break;
         case 'a':
-            plan->ring.window = FERRY_WINDOW_APERTURE;
+            choose_window(plan, FERRY_WINDOW_APERTURE);
             break;
         case 'z':
             plan->ring.slot_bytes = size_argument("--slot-size", optarg);
             break;
         case 'g':
+            choose_window(plan, FERRY_WINDOW_DIRECTGMA);
             card_load(optarg);
-            plan->ring.window = FERRY_WINDOW_DIRECTGMA;
             plan->ring.on_credit = card_note_credit;
             break;
         case 'm':
@@ -232,9 +239,10 @@ static void print_result(const stream_result *result, const ferry_device_info *d
            size_text(stats->good_bytes).text, (unsigned long long)stats->good_bytes,
            figure_text(stats->bytes_per_second / 1e9).text);
     printf("  Slots: %llu good, %llu lost, at most %u filled at once. The window was full %llu "
-           "times.\n",
+           "time%s.\n",
            (unsigned long long)stats->good_slots, (unsigned long long)stats->lost_slots,
-           stats->peak_occupancy, (unsigned long long)stats->producer_stalls);
+           stats->peak_occupancy, (unsigned long long)stats->producer_stalls,
+           stats->producer_stalls == 1 ? "" : "s");
     if (device->kind == FERRY_DEVICE_GPU && result->resident_growth > 0)
         printf("  Host memory grew by %s on the way.\n",
                size_text((uint64_t)result->resident_growth).text);
@@ -276,7 +284,7 @@ static void print_text(const outcome *found, const stream_plan *plan)
         printf(", paced at %s GB/s", figure_text(found->loaded_pace / 1e9).text);
     putchar('\n');
     print_result(&found->loaded, &found->device);
-    printf("  The kernel took %+.1f%% time.\n", 100 * kernel_slowdown(found));
+    printf("  The kernel's time changed by %+.1f%%.\n", 100 * kernel_slowdown(found));
 }
 
 static json *json_result(const stream_result *result)

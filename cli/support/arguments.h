@@ -29,8 +29,8 @@ int next_option(int argc, char **argv, const struct option *options, const char 
     {"directions", required_argument, NULL, 'c'}, {"cases", required_argument, NULL, 'c'}
 /* clang-format on */
 
-#define DEVICE_HELP                                                                             \
-    "--device DEVICE\tUse this device. Give an API (cuda, vk, gl, dx11), a number (0), both "   \
+#define DEVICE_HELP(apis)                                                                       \
+    "--device DEVICE\tUse this device. Give an API (" apis "), a number (0), both "             \
     "(opencl:1), or part of its name (amd). The default is GPUFERRY_DEVICE, or else the first " \
     "GPU.\n"
 #define JSON_HELP "--json\tWrite JSON in place of text.\n"

@@ -6,10 +6,19 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 void svg_check_path(const char *path)
 {
+    static const char *const others[] = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf", ".eps"};
+    const char *ending = strrchr(path, '.');
+    for (size_t i = 0; i < COUNT(others) && ending; i++) {
+        if (strcasecmp(ending, others[i]) == 0)
+            refuse("--plot draws only SVG, so end \"%s\" with .svg instead", path);
+    }
+    if (strcmp(path, "-") == 0)
+        refuse("--plot needs a file, since the results go to standard output");
     bool existed = access(path, F_OK) == 0;
     FILE *file = fopen(path, "a");
     if (!file)

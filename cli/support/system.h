@@ -18,8 +18,9 @@
 
 typedef void (*any_function)(void);
 
-/* NULL if the library or its function is missing. */
+/* NULL if the library or its function is missing. The second then gives the cause. */
 any_function library_function(const char *library, const char *name);
+const char *library_error(void);
 
 /* For the OpenGL context that gpuferry made, which must be current. */
 any_function opengl_function(const char *name);

@@ -17,6 +17,12 @@ any_function library_function(const char *library, const char *name)
     return function;
 }
 
+const char *library_error(void)
+{
+    const char *error = dlerror();
+    return error ? error : "no cause given";
+}
+
 any_function opengl_function(const char *name)
 {
     typedef any_function finder(const char *);

@@ -13,6 +13,13 @@ any_function library_function(const char *library, const char *name)
     return module ? (any_function)GetProcAddress(module, name) : NULL;
 }
 
+const char *library_error(void)
+{
+    static char text[32];
+    snprintf(text, sizeof text, "Windows error %lu", GetLastError());
+    return text;
+}
+
 any_function opengl_function(const char *name)
 {
     typedef any_function WINAPI finder(const char *);

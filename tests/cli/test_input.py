@@ -34,6 +34,8 @@ class Input(unittest.TestCase):
         chosen = ["--size", "64 KiB", "--directions", "Up"]
         bench = run_json("bench", "--quick", "--rounds=1", "--methods=all", *chosen)["results"]
         self.assertEqual([(r["direction"], r["bytes"]) for r in bench], [("upload", 65536)] * 5)
+        both = run_json(*BENCH, "--methods=driver", "--directions=both")["results"]
+        self.assertEqual([row["direction"] for row in both], ["download", "upload"])
         for words in chosen, ["--sizes=64k", "--cases=upload"]:
             overlap = run_json(*OVERLAP, *words)
             self.assertEqual([row["direction"] for row in overlap["results"]], ["upload"])
@@ -51,6 +53,25 @@ class Input(unittest.TestCase):
             ([*BENCH, "--idle", "2 min"], "up to 60s"),
             ([*BENCH, "--idle", "ms"], "up to 60s"),
             ([*BENCH, "--json=yes"], "--json takes no value"),
+        ]:
+            result = run(*arguments)
+            self.assertNotEqual(result.returncode, 0, arguments)
+            self.assertIn(words, result.stderr)
+            self.assertEqual(result.stdout, "")
+
+    def test_what_cannot_be_done_names_its_cause(self):
+        untouched = [*BENCH, "--directions=untouched"]
+        for arguments, words in [
+            (untouched, "a --size of 256K or more"),
+            ([*untouched, "--size=1M", "--methods=pinned,direct"], "never untouched"),
+            ([*BENCH, "--device=gl", "--methods=register"], "cannot pin memory in place"),
+            ([*BENCH, "--device=opnecl"], "no API or device has that name"),
+            ([*BENCH, "--device=vk:x9x"], "no device of vulkan has that name"),
+            ([*BENCH, "--plot=plot.PNG"], "only SVG"),
+            ([*OVERLAP, "--plot=-"], "needs a file"),
+            ([*STREAM, "--aperture", "--directgma=card.so"], "does not go with"),
+            ([*STREAM, "--directgma=/no/card.so"], "No such file"),
+            ([*STREAM, "--directgma=libm.so.6"], "undefined symbol"),
         ]:
             result = run(*arguments)
             self.assertNotEqual(result.returncode, 0, arguments)

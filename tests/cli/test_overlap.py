@@ -31,6 +31,9 @@ class Overlap(unittest.TestCase):
             result = run("overlap", *SMALL, "--inline", "--directions", "upload", "--plot", path)
             self.assertEqual(result.returncode, 0, result.stderr)
             self.assertIn("on inline queues", result.stdout)
+            rows = [line for line in result.stdout.splitlines() if " upload " in line]
+            is_noisy = not all(row.endswith("no overlap") for row in rows)
+            self.assertEqual("too noisy" in result.stdout, is_noisy)
             words = "".join(ElementTree.parse(path).getroot().itertext())
             self.assertIn('Stand-in <GPU> & "number"', words)
             self.assertIn("memory kernels, upload", words)
@@ -39,7 +42,7 @@ class Overlap(unittest.TestCase):
         for arguments, words in [
             (["--size", "9T"], "too large"),
             (["--kernels", "fft"], "expected one of compute"),
-            (["--device", "opencl", "--kernels", "gemm", "--size", "1M"], "none of them can run"),
+            (["--device", "opencl", "--kernels", "gemm", "--size", "1M"], "needs CUDA and cuBLAS"),
         ]:
             result = run("overlap", *arguments)
             self.assertNotEqual(result.returncode, 0)
