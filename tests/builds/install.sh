@@ -10,6 +10,7 @@ cp "$source_dir/examples/round_trip.c" "$work"
 cd "$work"
 
 prefix/bin/gpuferry --version
+test -f prefix/share/doc/gpuferry/include/gpuferry/vulkan.h # which the manual links to
 libdir=$(dirname "$(find "$work/prefix" -name libgpuferry.a)")
 if nm -D --defined-only "$libdir/libgpuferry.so" | grep -v -e ' ferry_' -e ' GPUFERRY_'; then
     echo "The library exports symbols without its prefix."
@@ -37,3 +38,9 @@ cmake -S . -B build -DCMAKE_PREFIX_PATH="$work/prefix" >/dev/null
 cmake --build build >/dev/null
 build/with_gpuferry
 build/with_gpuferry_static
+
+sed -i 's/0.1 REQUIRED/REQUIRED COMPONENTS vulkan/' CMakeLists.txt
+if cmake -S . -B build >log 2>&1 || ! grep -q 'has no components' log; then
+    echo "find_package() passes over a component."
+    exit 1
+fi
