@@ -40,7 +40,7 @@ class Manual(unittest.TestCase):
         lines = [
             line for block in blocks("sh", set(PAGES) - {FIGURES}) for line in block.splitlines()
         ]
-        elsewhere = re.compile(r"scripts/|cmake |pip |sudo apt |cc |clang-cl |.*build/examples/")
+        elsewhere = re.compile(r"scripts/|cmake |pip |sudo |cc |clang-cl |.*build/examples/")
         environment = {
             **os.environ,
             "PATH": f"{BUILD}:{os.environ['PATH']}",
