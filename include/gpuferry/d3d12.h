@@ -30,7 +30,7 @@ ferry_status ferry_d3d12_attach(struct ID3D12CommandQueue *queue, const ferry_op
                                 ferry_context **context);
 
 /* Makes a queue that follows another queue of the device. Its images are read and written there;
- * those of an untied queue are on the one that the context was attached to. */
+ * those of a queue that follows none are on the one that the context was attached to. */
 ferry_status ferry_d3d12_queue_create(ferry_context *context, struct ID3D12CommandQueue *followed,
                                       const ferry_queue_options *options, ferry_queue **queue);
 
@@ -45,8 +45,8 @@ typedef struct ferry_d3d12_image {
     /* The D3D12_RESOURCE_STATES that transfers find it in and leave it in, unless they name others.
      * The default, COMMON, is also PRESENT. */
     uint32_t state;
-    uint32_t
-        format; /* the DXGI_FORMAT that a typeless texture holds; a multisampled one needs it */
+    /* The DXGI_FORMAT that a typeless texture holds. A multisampled one needs it. */
+    uint32_t format;
 } ferry_d3d12_image;
 
 /* Wraps a 2D or 3D texture. FERRY_ERROR_UNSUPPORTED if its format is no ferry_format. B8G8R8X8 is

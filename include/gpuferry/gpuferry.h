@@ -1,7 +1,12 @@
 /* gpuferry: copies between ordinary host memory and a GPU, at link speed and without blocking.
  *
+ * Terms.     Pinned memory is locked in place, so that a device can reach it. Other host memory is
+ *            pageable, and passes through gpuferry's own pinned memory, its staging, which threads
+ *            called copy workers fill and empty. A stream is where the application enqueues its GPU
+ *            work, such as a CUDA stream or an OpenCL command queue.
  * Errors.    A function that fails returns a negative ferry_status and leaves the cause in
- *            ferry_last_error(). A refused call changes nothing.
+ *            ferry_last_error(). A refused call changes nothing, but may set the handle that it
+ *            would have given to NULL.
  * Threads.   Any function may be called from any thread, callbacks included, unless its comment
  *            or FERRY_CAPABILITY_OWNS_THREAD says otherwise. In a child forked after a driver was
  *            loaded, calls fail with FERRY_ERROR_FORKED.
@@ -52,7 +57,7 @@ const char *ferry_version(void);
     X(FERRY_ERROR_CALLBACK, -16)      /* a function of the application's reported a failure */ \
     X(FERRY_ERROR_OVERRUN, -17)       /* a ring's producer overwrote the slot */               \
     X(FERRY_ERROR_END_OF_STREAM, -18) /* the stream ended before the slot */                   \
-    X(FERRY_ERROR_PRODUCER, -19)      /* it stalled, vanished or broke the protocol */
+    X(FERRY_ERROR_PRODUCER, -19)      /* a producer stalled, died or broke the protocol */
 
 #define FERRY_STATUS_VALUE(name, value) name = (value),
 typedef enum ferry_status {
@@ -180,7 +185,7 @@ typedef struct ferry_open_options {
     /* GPUFERRY_STAGING: the most memory to pin for staging, 256 KiB at least. Default: 128 MiB. */
     size_t staging_bytes;
     /* GPUFERRY_THREADS: copy workers, up to 256. Devices on one NUMA node share a pool, as large as
-     * their contexts' largest request. Default: from the job's CPUs, shared among torchrun's
+     * their contexts' largest request. Default: from the process's CPUs, shared among torchrun's
      * LOCAL_WORLD_SIZE ranks. */
     uint32_t threads;
     /* GPUFERRY_ROUTE: the route to prefer. */
@@ -209,6 +214,7 @@ ferry_status ferry_open(const ferry_open_options *options, ferry_context **conte
  * nothing. */
 ferry_status ferry_close(ferry_context *context);
 
+/* Describes the context's device. */
 ferry_status ferry_context_describe(ferry_context *context, ferry_device_info *info);
 
 /* Advances the context's transfers. Only needed with FERRY_CAPABILITY_OWNS_THREAD, where the
@@ -242,10 +248,11 @@ ferry_status ferry_context_read_stats(ferry_context *context, ferry_context_stat
 /* Allocates device memory with unspecified contents. May block in the driver. */
 ferry_status ferry_buffer_create(ferry_context *context, size_t size, ferry_buffer **buffer);
 
-/* Gives up the handle without waiting. Transfers already submitted finish first. On CUDA, where a
- * free stalls the application, up to 1 GiB of released memory is kept. NULL does nothing. */
+/* Gives up the handle without waiting. Transfers already submitted finish first. On CUDA and HIP,
+ * where a free stalls the application, up to 1 GiB is kept for reuse. NULL does nothing. */
 void ferry_buffer_release(ferry_buffer *buffer);
 
+/* In bytes, or 0 for NULL. */
 size_t ferry_buffer_size(const ferry_buffer *buffer);
 
 /* ---- Queues ---- */

@@ -1,6 +1,6 @@
 /* gpuferry on AMD's HIP, of ROCm 5.2 to 7. Needs no HIP header: `struct ihipStream_t *` is
  * hipStream_t, and likewise for events. The calling thread's current device stays as it was. Each
- * call has the contract of its namesake in cuda.h, with these differences:
+ * call has the contract of its namesake in cuda.h, errors and threading included, except that:
  *
  * - Two streams at a time can have staged inline transfers in flight. On any further stream, a
  *   transfer of pageable memory is HIP's own, and blocks as hipMemcpyAsync() does.

@@ -279,6 +279,7 @@ typedef struct ferry_capture_options {
     uint64_t wait_ns;
 } ferry_capture_options;
 
+/* Makes a capture, which the caller releases. It pins no memory until a frame is submitted. */
 ferry_status ferry_capture_create(ferry_context *context, const ferry_capture_options *options,
                                   ferry_capture **capture);
 

@@ -93,7 +93,8 @@ typedef struct ferry_ring_info {
 
 ferry_status ferry_ring_describe(ferry_ring *ring, ferry_ring_info *info);
 
-/* Gives a producer for a thread of this process, whatever its window but DirectGMA. */
+/* Gives a producer for a thread of this process, whatever its window but DirectGMA. The caller
+ * closes it. FERRY_ERROR_BUSY if the ring has had a producer. */
 ferry_status ferry_ring_producer(ferry_ring *ring, ferry_producer **producer);
 
 /* Where a card writes the slots whose sequence leaves `index` when divided by their number. */
@@ -117,9 +118,9 @@ ferry_status ferry_ring_extend(ferry_ring *ring, ferry_buffer *buffer);
  * for stays in the aperture until the card raises its marker, even after ferry_ring_destroy(). */
 ferry_status ferry_ring_end_after(ferry_ring *ring, uint64_t slots);
 
-/* Makes a ticket for a slot, past or future, which succeeds when the slot has landed or can be
- * borrowed. It fails with FERRY_ERROR_OVERRUN if the slot was lost, with FERRY_ERROR_END_OF_STREAM
- * if the stream ended before it, and with the ring. It cannot be cancelled. */
+/* Makes a ticket for a slot, past or future, which succeeds when the slot has landed or is lent.
+ * It fails with FERRY_ERROR_OVERRUN if the slot was lost, with FERRY_ERROR_END_OF_STREAM if the
+ * stream ended before it, and with the ring. It cannot be cancelled. */
 ferry_status ferry_ring_slot_ticket(ferry_ring *ring, uint64_t sequence, ferry_ticket *ticket);
 
 typedef struct ferry_slot_info {

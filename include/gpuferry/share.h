@@ -1,9 +1,9 @@
 /* Host memory as a buffer that kernels use, with proof of whether they use it in place. For CUDA,
- * OpenCL and Vulkan. Errors and threading are as in gpuferry.h, except that a share may be slid or
- * destroyed only while no other call is using it.
+ * HIP, OpenCL and Vulkan. Errors and threading are as in gpuferry.h, except that a share may be
+ * slid or destroyed only while no other call is using it.
  *
  * A program is right under every verdict if it calls ferry_share_to_device() after the host has
- * written, and ferry_share_to_host() after a kernel has. */
+ * written, and ferry_share_to_host() after a kernel has. Those are the hand-over calls. */
 #ifndef GPUFERRY_SHARE_H
 #define GPUFERRY_SHARE_H
 
@@ -18,8 +18,7 @@ typedef struct ferry_share ferry_share;
 /* What a kernel and the host were seen to do with scratch memory of the same kind and alignment.
  * The caller's own bytes take no part in that. */
 typedef enum ferry_verdict {
-    /* There can be no such scratch memory, or no kernel. The driver has the memory, and may copy.
-     */
+    /* No such scratch memory or no kernel could be made. The driver may be using a copy. */
     FERRY_VERDICT_UNPROVEN = 0,
     /* In place. Each side sees the other's writes, once a kernel has ended or before it starts. */
     FERRY_VERDICT_COHERENT = 1,

@@ -1,10 +1,10 @@
-/* Kernels that run when their tickets are ready, and pipelines of them. For CUDA and OpenCL. Errors
- * and threading are as in gpuferry.h.
+/* Kernels that run when their tickets are ready, and pipelines of them. For CUDA, HIP and OpenCL.
+ * Errors and threading are as in gpuferry.h.
  *
  * The functions that launch kernels run one at a time on a thread of the context's, with its CUDA
- * context current. They enqueue work on the stream that they are given, a CUstream or a
- * cl_command_queue, and should not wait. They return 0, or any other value to fail the operation
- * with FERRY_ERROR_CALLBACK once the work that they did enqueue has finished. */
+ * context or HIP device current. They enqueue work on the stream that they are given, a CUstream, a
+ * hipStream_t or a cl_command_queue, and should not wait. They return 0, or any other value to fail
+ * the operation with FERRY_ERROR_CALLBACK once the work that they did enqueue has finished. */
 #ifndef GPUFERRY_TASKS_H
 #define GPUFERRY_TASKS_H
 
