@@ -18,8 +18,9 @@
 
 typedef void (*any_function)(void);
 
-/* NULL if the library or its function is missing. */
+/* NULL if the library or its function is missing. The second then gives the cause. */
 any_function library_function(const char *library, const char *name);
+const char *library_error(void);
 
 /* For the OpenGL context that gpuferry made, which must be current. */
 any_function opengl_function(const char *name);
@@ -33,6 +34,10 @@ void unmap_pages(void *pages, size_t size); /* a file's too */
 
 /* Whether standard error is a terminal that takes escape sequences. */
 bool stderr_is_terminal(void);
+
+/* Keeps what is opened later from taking the place of a standard stream that is closed. Using that
+ * stream still fails. */
+void reserve_standard_streams(void);
 
 /* Standard input, with no line ends translated. */
 FILE *binary_input(void);

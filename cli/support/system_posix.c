@@ -3,6 +3,7 @@
 #include "support/failure.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -14,6 +15,12 @@ any_function library_function(const char *library, const char *name)
     any_function function;
     memcpy(&function, &address, sizeof function);
     return function;
+}
+
+const char *library_error(void)
+{
+    const char *error = dlerror();
+    return error ? error : "no cause given";
 }
 
 any_function opengl_function(const char *name)
@@ -47,6 +54,14 @@ void unmap_pages(void *pages, size_t size)
 bool stderr_is_terminal(void)
 {
     return isatty(STDERR_FILENO);
+}
+
+void reserve_standard_streams(void)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+    }
 }
 
 FILE *binary_input(void)

@@ -13,6 +13,13 @@ any_function library_function(const char *library, const char *name)
     return module ? (any_function)GetProcAddress(module, name) : NULL;
 }
 
+const char *library_error(void)
+{
+    static char text[32];
+    snprintf(text, sizeof text, "Windows error %lu", GetLastError());
+    return text;
+}
+
 any_function opengl_function(const char *name)
 {
     typedef any_function WINAPI finder(const char *);
@@ -51,6 +58,11 @@ bool stderr_is_terminal(void)
     DWORD mode = 0;
     return GetConsoleMode(console, &mode) &&
            SetConsoleMode(console, mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING);
+}
+
+/* The C runtime reserves them itself. */
+void reserve_standard_streams(void)
+{
 }
 
 FILE *binary_input(void)

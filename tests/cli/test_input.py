@@ -34,6 +34,8 @@ class Input(unittest.TestCase):
         chosen = ["--size", "64 KiB", "--directions", "Up"]
         bench = run_json("bench", "--quick", "--rounds=1", "--methods=all", *chosen)["results"]
         self.assertEqual([(r["direction"], r["bytes"]) for r in bench], [("upload", 65536)] * 5)
+        both = run_json(*BENCH, "--methods=driver", "--directions=both")["results"]
+        self.assertEqual([row["direction"] for row in both], ["download", "upload"])
         for words in chosen, ["--sizes=64k", "--cases=upload"]:
             overlap = run_json(*OVERLAP, *words)
             self.assertEqual([row["direction"] for row in overlap["results"]], ["upload"])
@@ -56,6 +58,56 @@ class Input(unittest.TestCase):
             self.assertNotEqual(result.returncode, 0, arguments)
             self.assertIn(words, result.stderr)
             self.assertEqual(result.stdout, "")
+
+    def test_what_cannot_be_done_names_its_cause(self):
+        untouched = [*BENCH, "--directions=untouched"]
+        for arguments, words in [
+            (untouched, "a --size of 256K or more"),
+            ([*untouched, "--size=1M", "--methods=pinned,direct"], "never untouched"),
+            ([*BENCH, "--device=gl", "--methods=register"], "cannot pin memory in place"),
+            ([*BENCH, "--device=opnecl"], "no API or device has that name"),
+            ([*BENCH, "--device=vk:x9x"], "no device of vulkan has that name"),
+            ([*BENCH, "--plot=plot.PNG"], "only SVG"),
+            ([*OVERLAP, "--plot=-"], "needs a file"),
+            ([*STREAM, "--aperture", "--directgma=card.so"], "does not go with"),
+            ([*STREAM, "--directgma=/no/card.so"], "No such file"),
+            ([*STREAM, "--directgma=libm.so.6"], "undefined symbol"),
+        ]:
+            result = run(*arguments)
+            self.assertNotEqual(result.returncode, 0, arguments)
+            self.assertIn(words, result.stderr)
+            self.assertEqual(result.stdout, "")
+
+    def test_a_mistyped_word_is_named_with_what_was_meant(self):
+        for typed, words in [
+            ("docter", "did you mean `gpuferry doctor`?"),
+            ("Benchmark", "did you mean `gpuferry bench`?"),
+            ("help steram", "did you mean `gpuferry stream`?"),
+            ("-v", "did you mean `gpuferry version`?"),
+            ("frobnicate", "see `gpuferry --help`"),
+            ("--device gl doctor", "options go after the command"),
+            ("bench --quik", "did you mean --quick?"),
+            ("bench --devise=gl", "did you mean --device?"),
+            ("bench --size 1M -device gl", '"-device" is not an option; did you mean --device?'),
+            ("stream file -json", '"-json" is not an option; did you mean --json?'),
+            ("stream --slot_size 1M", "did you mean --slot-size?"),
+            ("run --allways true", "did you mean --always?"),
+            ("devices --hlep", "did you mean --help?"),
+            ("overlap --inline -xyz", '"-xyz" is not an option; see `gpuferry overlap --help`'),
+        ]:
+            result = run(*typed.split())
+            self.assertEqual(result.returncode, 2, typed)
+            self.assertIn(words, result.stderr)
+        self.assertEqual(
+            {run(word).stdout for word in ("-V", "version")}, {run("--version").stdout}
+        )
+
+    def test_a_closed_standard_stream_stays_closed(self):
+        for rest, words in [("--size=100 >&-", "standard output"), ("- <&-", "Bad file")]:
+            line = ["sh", "-c", f'"$0" stream --window=64K {rest}', PROGRAM]
+            result = subprocess.run(line, capture_output=True, text=True, timeout=60)
+            self.assertEqual(result.returncode, 1, rest)
+            self.assertIn(words, result.stderr)
 
 
 class Manuals(unittest.TestCase):
