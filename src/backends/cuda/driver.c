@@ -2,6 +2,8 @@
 
 #include "base/once.h"
 
+#include <string.h>
+
 extern const struct gf_backend gf_cuda_backend;
 
 static ferry_status load_once(void)
@@ -72,8 +74,9 @@ ferry_status gf_cuda_check(const gf_cuda_driver *driver, CUresult result, const 
     const char *meaning = NULL;
     driver->GetErrorName(result, &name);
     driver->GetErrorString(result, &meaning);
-    gf_set_error("%s failed with %s (%u): %s", function, name ? name : "an unknown error", result,
-                 meaning ? meaning : "no description");
+    bool explains = meaning && !(name && strcmp(name, meaning) == 0); /* ROCm 5 repeats the name */
+    gf_set_error("%s failed with %s (%u)%s%s", function, name ? name : "an unknown error", result,
+                 explains ? ": " : "", explains ? meaning : "");
     if (result == CUDA_ERROR_OUT_OF_MEMORY)
         return FERRY_ERROR_NO_MEMORY;
     return is_fatal(result) ? FERRY_ERROR_DEVICE_LOST : FERRY_ERROR_DRIVER;

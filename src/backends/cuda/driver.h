@@ -15,8 +15,10 @@ typedef struct gf_cuda_driver {
     ferry_status (*load)(void);
     bool registers_twice;  /* where CUDA refuses, and one unregistration then undoes both */
     bool allocates_pinned; /* as a rule, and not only where it cannot register */
-    bool queries_can_wait; /* cuStreamQuery(), while another thread synchronizes that stream */
-    size_t small_upload;   /* as in gf_device, like the next */
+    /* Where cuStreamQuery() can wait while another thread synchronizes that stream, or fails while
+     * any stream is capturing, as on ROCm 5.7. */
+    bool avoids_queries;
+    size_t small_upload; /* as in gf_device, like the next */
     bool takes_mixed_stores;
     /* Optional. A stream that none of the application's holds up, and the name of the call that
      * last failed on this thread. */

@@ -90,6 +90,8 @@ ferry_status gf_cuda_lane_begin(gf_device *device, gf_cuda_lane *lane)
 
 ferry_status gf_cuda_lane_end(gf_device *device, gf_cuda_lane *lane, gf_fence **fence)
 {
+    if (gf_cu(device)->avoids_queries)
+        return gf_cuda_fence_record(device, lane->stream, fence);
     GF_TRY(take(gf_cuda(device), fence));
     lane->last = *fence;
     lane->last->last_of = lane;
@@ -154,7 +156,7 @@ ferry_status gf_cuda_follow(gf_device *device, gf_stream *stream, gf_fence **fen
 {
     GF_TRY(gf_cuda_refuse_capture(device, (CUstream)stream));
     /* Asking costs a tenth of an event's round trip. */
-    ferry_status status = gf_cu(device)->queries_can_wait
+    ferry_status status = gf_cu(device)->avoids_queries
                               ? FERRY_PENDING
                               : GF_CU(device, StreamQuery, (CUstream)stream);
     return status == FERRY_PENDING ? gf_cuda_fence_record(device, (CUstream)stream, fence) : status;

@@ -218,7 +218,7 @@ static CUresult pointer_attributes(unsigned count, CUpointer_attribute *attribut
     return result;
 }
 
-/* ---- Copies. HIP finds their directions, so that its kinds of memory are not needed. ---- */
+/* ---- Copies ---- */
 
 static CUresult copy(CUdeviceptr dst, CUdeviceptr src, size_t size, CUstream stream)
 {
@@ -235,18 +235,20 @@ static CUresult download(void *dst, CUdeviceptr src, size_t size, CUstream strea
     return copy(gf_cuda_address(dst), src, size, stream);
 }
 
+/* Left to find the direction of rows, ROCm 5.7 adds their offset in pinned memory twice. */
 static CUresult copy_rows(const CUDA_MEMCPY2D *rows, CUstream stream)
 {
     bool up = rows->srcMemoryType == CU_MEMORYTYPE_HOST;
     char *dst = up ? pointer(rows->dstDevice) : rows->dstHost;
     const char *src = up ? rows->srcHost : pointer(rows->srcDevice);
+    hipMemcpyKind kind = up ? hipMemcpyHostToDevice : hipMemcpyDeviceToHost;
     size_t step = gf_amd_row_step(rows->Height, rows->dstPitch, rows->srcPitch);
     CUresult result = CUDA_SUCCESS;
     size_t first = 0;
     for (; first < step && result == CUDA_SUCCESS; first++)
         result = HIP(Memcpy2DAsync, dst + first * rows->dstPitch, step * rows->dstPitch,
                      src + first * rows->srcPitch, step * rows->srcPitch, rows->WidthInBytes,
-                     (rows->Height - first + step - 1) / step, hipMemcpyDefault, on(stream));
+                     (rows->Height - first + step - 1) / step, kind, on(stream));
     if (result != CUDA_SUCCESS && first > 1) /* the earlier rows must be done with the memory */
         gf_hip.StreamSynchronize(on(stream));
     return result;
@@ -409,7 +411,7 @@ const gf_cuda_driver gf_amd = {
     /* hipDeviceReset() frees a registration twice if the device has another address for it, and a
      * program may call that at its end with our staging still there. */
     .allocates_pinned = true,
-    .queries_can_wait = true,
+    .avoids_queries = true,
     .lane_create = lane_create,
     .failed_call = failed_call,
     .GetErrorName = error_name,
