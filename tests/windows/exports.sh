@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 table=$(x86_64-w64-mingw32-objdump -p "$1")
-exported=$(sed -n '/Ordinal\/Name Pointer/,/^$/s/.*\[ *[0-9]*\] //p' <<<"$table" | sort)
+exported=$(sed -n '/Ordinal\/Name Pointer/,/^$/s/.*\[ *[0-9]*\].* //p' <<<"$table" | sort)
 clang=(clang --target=x86_64-pc-windows-msvc -ffreestanding -Iinclude)
 declared=$(for header in include/gpuferry/*.h; do "${clang[@]}" -E -P -x c "$header"; done |
     grep -oP '\bferry_\w+(?=\((?!\*))' | sort -u)
