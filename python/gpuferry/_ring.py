@@ -8,7 +8,6 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from types import EllipsisType
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -91,7 +90,7 @@ class Ring:
             _nanoseconds("timeout", timeout),
             0 if first_timeout is ... else _nanoseconds("first_timeout", first_timeout),
             lossy,
-            None if path is None else str(Path(path).absolute()),  # either side may change folder
+            None if path is None else os.fspath(path),
         )
         self._device = _devices.named(device)
         created = _native.create_ring(self._device.context, *options)

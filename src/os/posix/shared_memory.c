@@ -4,7 +4,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
@@ -107,6 +109,14 @@ static int map_unless(int error, gf_shared_memory *memory)
     return error;
 }
 
+/* A relative path would lead elsewhere once the program had changed its folder. */
+static void keep_path(gf_shared_memory *memory, const char *path)
+{
+    char whole[PATH_MAX];
+    bool resolved = path[0] != '/' && realpath(path, whole) && strlen(whole) < sizeof memory->path;
+    snprintf(memory->path, sizeof memory->path, "%s", resolved ? whole : path);
+}
+
 int gf_shared_memory_create(const char *path, size_t size, gf_shared_memory *memory)
 {
     if (path && strlen(path) >= sizeof memory->path)
@@ -117,7 +127,7 @@ int gf_shared_memory_create(const char *path, size_t size, gf_shared_memory *mem
         return errno;
     *memory = (gf_shared_memory){.size = size, .handle = file, .removes_path = path};
     if (path)
-        snprintf(memory->path, sizeof memory->path, "%s", path);
+        keep_path(memory, path);
     else
         snprintf(memory->path, sizeof memory->path, "/proc/%u/fd/%d", gf_process_id(), file);
     int error = posix_fallocate(file, 0, (off_t)size);
@@ -136,7 +146,7 @@ int gf_shared_memory_open(const char *path, bool claim, gf_shared_memory *memory
     int error =
         (!claim || flock(file, LOCK_EX | LOCK_NB) == 0) && fstat(file, &about) == 0 ? 0 : errno;
     *memory = (gf_shared_memory){.size = (size_t)about.st_size, .handle = file};
-    snprintf(memory->path, sizeof memory->path, "%s", path);
+    keep_path(memory, path);
     return map_unless(error == EWOULDBLOCK ? EBUSY : error, memory);
 }
 
