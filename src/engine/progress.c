@@ -77,12 +77,27 @@ static void rest(ferry_context *context, unsigned epoch)
     }
 }
 
+/* A thread's first call to ROCm 6 waits for the dynamic linker, whose lock may be held by a
+ * constructor that waits for a transfer. So that call is made without the step lock, and only once
+ * there is work, since a close waits for this thread. */
+static bool meet_driver(ferry_context *context)
+{
+    if (context->in_flight == 0 && !context->schedule.has_pending_work)
+        return false;
+    gf_scope scope;
+    context->busy_threads++;
+    if (!gf_process_exiting() && gf_enter(context, &scope) == FERRY_OK)
+        gf_leave(context, &scope);
+    context->busy_threads--;
+    return true;
+}
+
 static void *run(void *argument)
 {
     ferry_context *context = argument;
     gf_progress_thread *progress = &context->progress;
     gf_thread_never_preempt(); /* or on a busy host a submit would last as long as its transfer */
-    for (;;) {
+    for (bool has_met_driver = context->owns_thread;;) {
         unsigned epoch = gf_signal_epoch(&progress->signal);
         if (progress->stopping)
             return NULL;
@@ -90,7 +105,8 @@ static void *run(void *argument)
             gf_signal_wait(&progress->signal, epoch, GF_NEVER);
         else if (progress->caller_is_stepping)
             gf_signal_wait(&progress->signal, epoch, TICK);
-        else if (!gf_engine_drive(context))
+        else if (!(has_met_driver = has_met_driver || meet_driver(context)) ||
+                 !gf_engine_drive(context))
             rest(context, epoch);
     }
 }

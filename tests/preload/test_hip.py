@@ -38,6 +38,14 @@ class Hip(LauncherTest):
         self.assertEqual(found, {"downloads": 2, "uploads": 2})
 
     @on_rocm_6
+    def test_a_constructor_that_copies(self):
+        script = "import ctypes, sys; ctypes.CDLL(sys.argv[1])"
+        env = {"COPYING_PLUGIN": str(BUILT / "libhip_plugin_6.so")}
+        library = BUILT / "libcopying_library.so"
+        found = self.copies("--always", sys.executable, "-c", script, library, env=env)
+        self.assertEqual(found, {"downloads": 12, "uploads": 12})
+
+    @on_rocm_6
     def test_each_extension_keeps_its_own_runtime(self):
         script = """if True:
             import ctypes, sys

@@ -46,6 +46,8 @@ target_link_options(sanitized_program PRIVATE -fsanitize=address)
 add_executable(hip_program preload/program.c preload/hip/scenarios.c preload/hip/random.c)
 target_link_libraries(hip_program PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 add_library(waiting_library MODULE preload/waiting_library.c)
+add_library(copying_library MODULE preload/copying_library.c)
+target_link_libraries(copying_library PRIVATE ${CMAKE_DL_LIBS})
 
 set(compiled hip_program run_standin_objects cuda_program cuda_interposer opencl_program_objects)
 find_package(CUDAToolkit QUIET)
