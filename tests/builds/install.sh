@@ -24,6 +24,8 @@ LD_LIBRARY_PATH=$libdir ./shared
 read -ra flags < <(pkg-config --static --cflags --libs gpuferry)
 cc round_trip.c "${flags[@]/-lgpuferry/-l:libgpuferry.a}" -o static
 ./static
+cc round_trip.c -static "${flags[@]}" -o unable 2>/dev/null # the linker warns of dlopen()
+{ ./unable 2>&1 || true; } | grep -- "linked with -static" >/dev/null
 
 cat >CMakeLists.txt <<'END'
 cmake_minimum_required(VERSION 3.20)

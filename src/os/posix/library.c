@@ -3,9 +3,13 @@
 #include <dlfcn.h>
 #include <string.h>
 
+/* glibc lets a static program load drivers, which then crash. */
+static atomic_bool is_static;
+
 void *gf_library_open(const char *name)
 {
-    return dlopen(name, RTLD_NOW | RTLD_LOCAL);
+    is_static = !dlsym(RTLD_DEFAULT, "malloc");
+    return is_static ? NULL : dlopen(name, RTLD_NOW | RTLD_LOCAL);
 }
 
 bool gf_library_is_loaded(const char *name)
@@ -20,6 +24,8 @@ bool gf_library_is_loaded(const char *name)
 
 const char *gf_library_error(void)
 {
+    if (is_static)
+        return "a program that is linked with -static cannot load drivers";
     const char *error = dlerror();
     return error ? error : "no cause given";
 }
