@@ -184,14 +184,16 @@ static void print_text(const host_facts *host, const device_facts *devices, size
         print_device(host, &devices[i]);
 }
 
-static void print_json(const host_facts *host, const device_facts *devices, size_t count)
+/* A named device loads no other API's driver. */
+static void print_json(const host_facts *host, const device_facts *devices, size_t count,
+                       bool named)
 {
     json *examined = json_make("[]");
     for (size_t i = 0; i < count; i++)
         json_add(examined, json_examined(host, &devices[i]));
     json *absent = json_make("[]");
     ferry_device_info info = {.struct_size = sizeof info};
-    for (size_t index = 0; ferry_device_describe(index, &info) == FERRY_OK; index++) {
+    for (size_t index = 0; !named && ferry_device_describe(index, &info) == FERRY_OK; index++) {
         if (info.status != FERRY_OK)
             json_add(absent, json_device(&info));
     }
@@ -216,7 +218,7 @@ int doctor_command(int argc, char **argv)
         examine_device(&devices[i]);
     progress_end();
     if (asked.json) {
-        print_json(&host, devices, count);
+        print_json(&host, devices, count, names_a_device(asked.device));
         return 0;
     }
     print_text(&host, devices, count);

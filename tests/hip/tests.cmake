@@ -41,6 +41,7 @@ foreach(suite conformance cuda hip rings shares)
 endforeach()
 add_amd_check(faults 5 "" env TEST_FILTER=*_a_transfer_* $<TARGET_FILE:faults_suite> hip auto)
 add_amd_check(faults 6 same-address faults_suite hip auto)
+add_amd_check(beside-pocl 5 "" bash ${CMAKE_CURRENT_LIST_DIR}/beside_pocl.sh)
 add_amd_check(apu 6 apu,same-address env TEST_FILTER=machine_* $<TARGET_FILE:cuda_suite> hip auto)
 add_amd_check(command 6 apu python3 -B ${CMAKE_CURRENT_LIST_DIR}/test_command.py)
 

@@ -24,6 +24,14 @@ static void *open_runtime(void)
     return library;
 }
 
+/* As Debian 12's HIP 5.2 starts, its compiler gives LLVM the options that this Clang already has,
+ * and LLVM aborts. The symbol came with ROCm 5.3. */
+static bool clashes_with_clang(void)
+{
+    return !gf_library_symbol(gf_hip.library, "hipDeviceSetLimit") &&
+           gf_library_is_loaded("libclang-cpp.so.15") && !gf_library_is_loaded("libamd_comgr.so.2");
+}
+
 static ferry_status load(void)
 {
     gf_hip.library = open_runtime();
@@ -37,6 +45,10 @@ static ferry_status load(void)
 #define LOAD_QUESTION(result, name, parameters) LOAD(name, )
     GF_HIP_FUNCTIONS(LOAD)
     GF_HIP_QUESTIONS(LOAD_QUESTION)
+    if (clashes_with_clang())
+        return gf_fail(FERRY_ERROR_NO_DEVICE,
+                       "HIP 5.2 cannot start once an OpenCL driver has loaded Clang 15; name the "
+                       "device \"hip\", which loads no other API");
     hipError_t result = gf_hip.Init(0);
     if (result == hipSuccess)
         result = gf_hip.RuntimeGetVersion(&gf_hip.version);
