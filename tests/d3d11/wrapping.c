@@ -51,9 +51,8 @@ TEST(a_back_buffer_is_read_and_can_be_resized_once_it_is_released)
     assert_true(texels[0] == 0xFFFF0033 && texels[TEXELS - 1] == 0xFFFF0033);
     assert_ok(ferry_progress(context));
     CALL(ResizeBuffers, chain, 0, 9, 9, 0, 0);
-    gf_d3d_release(chain);
+    keep(chain); /* with its window: Wine 10 would go on using both, and drop later dispatches */
     gf_d3d_release(factory);
-    DestroyWindow(shape.OutputWindow);
 }
 
 TEST(formats_that_share_a_ferry_format_do_not_share_frames)
