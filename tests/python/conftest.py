@@ -9,6 +9,10 @@ from runtime import runtime
 
 import gpuferry
 
+# PyTorch imports Triton when it first compiles, which crashes once Mesa has loaded its own LLVM.
+with contextlib.suppress(ImportError):
+    import triton  # noqa: F401
+
 
 @pytest.fixture(scope="session")
 def api():
