@@ -53,7 +53,8 @@ static void dawdle(hipStream_t stream, hipError_t status, void *unused)
 static void fill_later(worker *self)
 {
     size_t start = below(self, self->room / 2);
-    HIP(StreamAddCallback, self->stream, dawdle, NULL, 0);
+    if (major >= 6) /* behind a callback, ROCm 5's own downloads differ from run to run */
+        HIP(StreamAddCallback, self->stream, dawdle, NULL, 0);
     HIP(MemsetD8Async, self->device + start, (unsigned char)below(self, 256), self->room / 2,
         self->stream);
 }
