@@ -105,9 +105,11 @@ static void *run(void *argument)
             gf_signal_wait(&progress->signal, epoch, GF_NEVER);
         else if (progress->caller_is_stepping)
             gf_signal_wait(&progress->signal, epoch, TICK);
-        else if (!(has_met_driver = has_met_driver || meet_driver(context)) ||
-                 !gf_engine_drive(context))
-            rest(context, epoch);
+        else {
+            has_met_driver = has_met_driver || meet_driver(context);
+            if (!has_met_driver || !gf_engine_drive(context))
+                rest(context, epoch);
+        }
     }
 }
 

@@ -16,6 +16,12 @@ STREAM = ["stream", "--window=64K", "--size=100"]
 
 
 class Input(unittest.TestCase):
+    def assert_refused(self, arguments, words):
+        result = run(*arguments)
+        self.assertNotEqual(result.returncode, 0, arguments)
+        self.assertIn(words, result.stderr)
+        self.assertEqual(result.stdout, "")
+
     def test_devices(self):
         for typed, api in ("VK", "vulkan"), ("0", "cuda"), ("stand-in", "cuda"), ("cl 0", "opencl"):
             self.assertEqual(run_json(*STREAM, "--device", typed)["device"]["api"], api)
@@ -54,10 +60,7 @@ class Input(unittest.TestCase):
             ([*BENCH, "--idle", "ms"], "up to 60s"),
             ([*BENCH, "--json=yes"], "--json takes no value"),
         ]:
-            result = run(*arguments)
-            self.assertNotEqual(result.returncode, 0, arguments)
-            self.assertIn(words, result.stderr)
-            self.assertEqual(result.stdout, "")
+            self.assert_refused(arguments, words)
 
     def test_what_cannot_be_done_names_its_cause(self):
         untouched = [*BENCH, "--directions=untouched"]
@@ -73,10 +76,7 @@ class Input(unittest.TestCase):
             ([*STREAM, "--directgma=/no/card.so"], "No such file"),
             ([*STREAM, "--directgma=libm.so.6"], "undefined symbol"),
         ]:
-            result = run(*arguments)
-            self.assertNotEqual(result.returncode, 0, arguments)
-            self.assertIn(words, result.stderr)
-            self.assertEqual(result.stdout, "")
+            self.assert_refused(arguments, words)
 
     def test_a_mistyped_word_is_named_with_what_was_meant(self):
         for typed, words in [
