@@ -1,5 +1,6 @@
 """Copies into arrays that exist."""
 
+from collections import defaultdict
 from typing import Any
 
 from . import _aliases, _dtypes, _torch
@@ -7,7 +8,6 @@ from ._batch import Batch
 from ._pairs import Pairs, Path, where
 from ._sources import view_of
 from ._torch import HOST
-from ._transfers import Transfers
 from ._view import View
 
 
@@ -37,14 +37,18 @@ def _views(pairs: Pairs, index: int) -> tuple[View, View]:
     return dst, src
 
 
-def _add_plain(batch: Batch, pairs: Pairs, plain: dict[int, tuple[Any, Any]]) -> None:
+def _add_plain(batch: Batch, pairs: Pairs, plain: list[int], layouts: tuple[Any, Any]) -> None:
     """Tensors that lie alike on the two sides, with no object of ours for each."""
-    groups: dict[tuple[int, int], Transfers] = {}
-    for index, ((to, dst, size), (of, src, _)) in plain.items():
-        if (to, of) not in groups:
-            sample = (pairs.dsts if of == HOST else pairs.srcs)[index]
-            groups[to, of] = batch.transfers(view_of(sample), upload=of == HOST)
-        groups[to, of].pieces.append((0, dst, src, size) if of == HOST else (0, src, dst, size))
+    dsts, srcs = layouts
+    groups: dict[tuple[int, int], list[int]] = defaultdict(list)
+    for index in plain:
+        groups[dsts[index][0], srcs[index][0]].append(index)
+    for (_, of), indices in groups.items():
+        upload = of == HOST
+        on_device, on_host = (dsts, srcs) if upload else (srcs, dsts)
+        sample = view_of((pairs.dsts if upload else pairs.srcs)[indices[0]])
+        pieces = [(0, on_device[i][1], on_host[i][1], on_host[i][2]) for i in indices]
+        batch.transfers(sample, upload).pieces += pieces
     # The storages too, since `tensor.data = ...` would part a tensor from its own.
     for side in pairs.dsts, pairs.srcs:
         batch.kept.append([side[index].untyped_storage() for index in plain])
@@ -52,32 +56,32 @@ def _add_plain(batch: Batch, pairs: Pairs, plain: dict[int, tuple[Any, Any]]) ->
 
 def plan(dst: Any, src: Any) -> Batch:
     pairs = Pairs(dst, src)
-    plain: dict[int, tuple[Any, Any]] = {}
-    views: dict[int, tuple[View, View]] = {}
-    layouts = _torch.plain_layouts(pairs.dsts), _torch.plain_layouts(pairs.srcs)
-    for index, (a, b, to, of) in enumerate(zip(pairs.dsts, pairs.srcs, *layouts, strict=True)):
-        crosses = to and of and (to[0] == HOST) != (of[0] == HOST)
-        if crosses and a.dtype is b.dtype and a.shape == b.shape and a.stride() == b.stride():
-            plain[index] = to, of
-        else:
-            views[index] = _views(pairs, index)
+    layouts: Any = _torch.plain_layouts(pairs.dsts), _torch.plain_layouts(pairs.srcs)
+    plain = [
+        index
+        for index, (a, b, to, of) in enumerate(zip(pairs.dsts, pairs.srcs, *layouts, strict=True))
+        if to and of and (to[0] == HOST) != (of[0] == HOST)
+        if a.dtype is b.dtype and a.shape == b.shape and a.stride() == b.stride()
+    ]
+    others = sorted(set(range(len(pairs.dsts))).difference(plain))
+    views = {index: _views(pairs, index) for index in others}
 
     # Where destinations overlap, they are written in order, and tied ones only once.
     overlapping: set[int] = set()
     if len(pairs.dsts) > 1:
         filled = [index for index, (to, _) in views.items() if to.nbytes]
-        bounds = [(address, address + size) for (_, address, size), _ in plain.values()]
+        bounds = [(low, low + size) for _, low, size in map(layouts[0].__getitem__, plain)]
         for index in filled:
             space, (low, high) = views[index][0].memory << 64, views[index][0].bounds()
             bounds.append((space + low, space + high))
         indices = [*plain, *filled]
         overlapping = {indices[i] for cluster in _aliases.clusters(bounds) for i in cluster}
-        for index in overlapping & plain.keys():
-            del plain[index]
-            views[index] = _views(pairs, index)
+    if overlapping:
+        views |= {index: _views(pairs, index) for index in plain if index in overlapping}
+        plain = [index for index in plain if index not in overlapping]
 
     batch = Batch()
-    _add_plain(batch, pairs, plain)
+    _add_plain(batch, pairs, plain, layouts)
     last = {views[index][0].key: index for index in sorted(overlapping)}
     for index, (to_view, of_view) in sorted(views.items()):
         if index not in overlapping or last[to_view.key] == index:

@@ -3,13 +3,14 @@
 import contextlib
 import dataclasses
 import functools
+import itertools
 import operator
 import pickle
 from collections.abc import Callable, Iterable, MutableMapping, MutableSequence
 from typing import Any
 
 from . import _leaves, _states
-from ._kinds import Kind, attributes, holds_arrays, kind_of, tensors_of
+from ._kinds import Kind, attributes, holds_arrays, kind_of, kind_of_type, tensors_of
 
 # The path of its container, and its key there. It becomes text only for an error.
 Path = tuple[Any, Any] | None
@@ -25,6 +26,10 @@ def where(path: Path) -> str:
         path, key = path
         text = f"[{key!r}]{text}"
     return f" at {text}" if text else ""
+
+
+def _are_arrays(values: list[Any]) -> bool:
+    return all(kind_of_type(cls) is _ARRAY for cls in set(map(type, values)))
 
 
 def _same(dst: Any, src: Any) -> bool:
@@ -108,6 +113,11 @@ class Pairs:
         if (id(dst), id(src)) in self._seen:
             return
         self._seen[id(dst), id(src)] = dst, src
+        if type(dst) is type(src) is list and len(dst) == len(src) and _are_arrays(dst + src):
+            self.dsts += dst
+            self.srcs += src
+            self.paths += zip(itertools.repeat(path), range(len(dst)))
+            return
         assigned = len(self.assignments)
         for key, to, item in self._entries(dst, src, kind, path):
             inner, other = kind_of(to), kind_of(item)

@@ -9,27 +9,31 @@ from ._sources import is_cupy, is_pyopencl
 from ._torch import HOST
 
 
-def _is_small_tensor(x: Any) -> bool:
+def _is_plain_tensor(x: Any) -> bool:
     torch = sys.modules.get("torch")
     if torch is None or type(x) is not torch.Tensor or x.layout is not torch.strided:
         return False
-    return not (x.is_nested or x.is_conj() or x.is_neg()) and x.nbytes < FRAMEWORK_BYTES
+    return not (x.is_nested or x.is_conj() or x.is_neg())
 
 
 def _are_few(x: Any, on_host: bool) -> bool:
     """Whether it is a small tensor on that side, or a list of a few that share nothing."""
     if type(x) is not list:
-        return _is_small_tensor(x) and (_torch.place(x) == HOST) is on_host
+        return (
+            _is_plain_tensor(x)
+            and x.nbytes < FRAMEWORK_BYTES
+            and (_torch.place(x) == HOST) is on_host
+        )
     if not 0 < len(x) <= FRAMEWORK_COUNT:
         return False
     size = 0
     for item in x:
-        if not _is_small_tensor(item) or (_torch.place(item) == HOST) is not on_host:
+        if not _is_plain_tensor(item) or (_torch.place(item) == HOST) is not on_host:
             return False
         size += item.nbytes
-    if len(x) == 1:
-        return True
-    return size < FRAMEWORK_BYTES and len({t.untyped_storage().data_ptr() for t in x}) == len(x)
+    if size >= FRAMEWORK_BYTES:
+        return False
+    return len(x) == 1 or len({t.untyped_storage().data_ptr() for t in x}) == len(x)
 
 
 def to_host(x: Any) -> Any:
@@ -50,11 +54,22 @@ def to_device(x: Any, device: object) -> Any:
     return [_torch.send(t, ordinal) for t in x] if type(x) is list else _torch.send(x, ordinal)
 
 
+def _are_apart(dst: Any, src: Any) -> bool:
+    return bool(src.is_contiguous() and abs(dst.data_ptr() - src.data_ptr()) >= dst.nbytes)
+
+
 def copy(dst: Any, src: Any) -> bool:
-    if not (_is_small_tensor(dst) and _is_small_tensor(src)) or _pending.host_writes:
+    """This also takes a tensor of any size that stays on its device."""
+    if not (_is_plain_tensor(dst) and _is_plain_tensor(src)) or _pending.host_writes:
         return False
-    crosses = (_torch.place(dst) == HOST) != (_torch.place(src) == HOST)
-    if not (crosses and dst.dtype is src.dtype and dst.shape == src.shape and dst.is_contiguous()):
+    if not (dst.dtype is src.dtype and dst.shape == src.shape and dst.is_contiguous()):
         return False
-    _torch.assign(dst, src)
+    to, of = _torch.place(dst), _torch.place(src)
+    if (to == HOST) != (of == HOST) and dst.nbytes < FRAMEWORK_BYTES:
+        _torch.assign(dst, src)
+    elif to == of != HOST and _are_apart(dst, src):
+        _torch.assign(dst, src)
+        _torch.synchronize(to)
+    else:
+        return False
     return True

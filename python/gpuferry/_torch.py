@@ -114,6 +114,10 @@ def stream(ordinal: int) -> int:
     return int(sys.modules["torch"].cuda.current_stream(ordinal).cuda_stream)
 
 
+def synchronize(ordinal: int) -> None:
+    sys.modules["torch"].cuda.current_stream(ordinal).synchronize()
+
+
 def empty(size: int, ordinal: int) -> Any:
     torch = sys.modules["torch"]
     return torch.empty(size, dtype=torch.uint8, device=torch.device("cuda", ordinal))

@@ -62,11 +62,35 @@ static bool lies_in_segment(const ferry_piece *piece, size_t start)
     return piece->offset >= start && piece->offset + piece->size <= start + SEGMENT;
 }
 
+/* False unless the pieces are all at addresses within one allocation, as a cache's blocks are. */
+static bool wrap_together(ferry_context *context, void *const *memories, ferry_piece *pieces,
+                          size_t count, ferry_buffer **taken)
+{
+    size_t low = SIZE_MAX;
+    size_t high = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (memories[i])
+            return false;
+        low = pieces[i].offset < low ? pieces[i].offset : low;
+        high = pieces[i].offset + pieces[i].size > high ? pieces[i].offset + pieces[i].size : high;
+    }
+    ferry_piece whole = {.offset = low};
+    if (count < 2 || wrap(context, NULL, 0, high - low, &whole) != FERRY_OK)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        pieces[i].buffer = *taken = whole.buffer;
+        pieces[i].offset -= low - whole.offset;
+    }
+    return true;
+}
+
 /* Wrapping takes a driver call, so neighbours in one cl_mem or one segment share a buffer.
  * `taken` gets each buffer that is to be given back, and has room for `count`. */
 static ferry_status wrap_pieces(ferry_context *context, void *const *memories, ferry_piece *pieces,
                                 size_t count, ferry_buffer **taken)
 {
+    if (wrap_together(context, memories, pieces, count, taken))
+        return FERRY_OK;
     for (size_t first = 0, end = 0; first < count; first = end) {
         void *memory = memories[first];
         size_t start = memory ? 0 : pieces[first].offset / SEGMENT * SEGMENT;

@@ -92,6 +92,7 @@ class MockGpu(Gpu):
             "has_cuda": lambda ordinal=None: not ordinal,
             "place": place_in_mock,
             "stream": lambda ordinal: self._stream,
+            "synchronize": lambda ordinal: self.synchronize(),
             "empty": lambda size, ordinal: self._empty(size),
             "allocator_like": lambda ordinal: self._empty_like,
             "resolved": lambda t: self.put(self.get(t)) if self.has(t) else t.clone(),

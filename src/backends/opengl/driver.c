@@ -78,10 +78,22 @@ static void load_optional(gf_gl *gl, ferry_opengl_loader loader)
         FIND(PixelTransferf, "glPixelTransferf");
 }
 
+/* NVIDIA gives a context just the version that was asked for, which for moderngl is 3.3. */
+static bool has_compute_extensions(const gf_gl *gl)
+{
+    static const char *const names[] = {
+        "GL_ARB_compute_shader", "GL_ARB_shader_storage_buffer_object",
+        "GL_ARB_separate_shader_objects", "GL_ARB_explicit_uniform_location"};
+    bool has_all = true;
+    for (size_t i = 0; i < GF_COUNT(names) && has_all; i++)
+        has_all = has_extension(gl, names[i]);
+    return has_all;
+}
+
 static bool load_compute(gf_gl *gl, ferry_opengl_loader loader)
 {
 #define AND_LOAD(name) &&FIND(name, "gl" #name)
-    return has(gl, 43, 31, NULL) && gl->MemoryBarrier &&
+    return (has(gl, 43, 31, NULL) || has_compute_extensions(gl)) && gl->MemoryBarrier &&
            (gl->is_es || gl->GetProgramStageiv) GF_OPENGL_COMPUTE_FUNCTIONS(AND_LOAD);
 }
 

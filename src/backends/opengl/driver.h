@@ -90,7 +90,7 @@
     X(TexStorage3DMultisample, 43, 32, NULL)                                         \
     X(GetTexLevelParameteriv, 10, 31, NULL)                                          \
     X(GetTextureLevelParameteriv, 45, GF_OPENGL_NEVER, "GL_ARB_direct_state_access") \
-    X(GetProgramStageiv, 40, GF_OPENGL_NEVER, NULL)                                  \
+    X(GetProgramStageiv, 40, GF_OPENGL_NEVER, "GL_ARB_shader_subroutine")            \
     X(GetTexImage, 10, GF_OPENGL_NEVER, NULL)                                        \
     X(GetCompressedTexImage, 13, GF_OPENGL_NEVER, NULL)                              \
     X(GetTextureSubImage, 45, GF_OPENGL_NEVER, "GL_ARB_get_texture_sub_image")       \

@@ -163,6 +163,20 @@ DEVICE void await_credit(const gf_kernel_parameters *p, gf_u32 chunks_copied)
     FENCE();
 }
 
+/* Until the pump has its slots only one block asks the host. Hundreds that did, from the pumps of
+ * other streams, would take the link from the one that is copying. */
+DEVICE void await_portion(const gf_kernel_parameters *p, gf_u32 portion, gf_u32 chunk)
+{
+    gf_u64 begun = p->state + 12;
+    if (portion == 0)
+        STORE(p->progress, p->base + 1);
+    while (portion > 0 && LOAD(begun) == 0)
+        SPIN();
+    await_credit(p, p->upload ? chunk + 1 : chunk < p->slots ? 0 : chunk + 1 - p->slots);
+    if (portion == 0)
+        STORE(begun, 1);
+}
+
 /* Publishes portions in order. A block only ever waits for blocks that are already running. */
 DEVICE void commit(const gf_kernel_parameters *p, gf_u32 portion, gf_u32 chunk, int ends_chunk)
 {
@@ -191,11 +205,8 @@ KERNEL void gf_pump(const gf_kernel_parameters p)
     for (;;) {
         if (THREAD == 0) {
             gf_u32 next = claimed = ADD_ONE(p.state);
-            gf_u32 needed = next / per_chunk + 1;
-            if (next == 0)
-                STORE(p.progress, p.base + 1);
             if (next < portions)
-                await_credit(&p, p.upload ? needed : needed > p.slots ? needed - p.slots : 0);
+                await_portion(&p, next, next / per_chunk);
         }
         SYNC_BLOCK();
         gf_u32 portion = claimed;
@@ -218,7 +229,7 @@ KERNEL void gf_pump(const gf_kernel_parameters p)
         return;
     FENCE();
     if (ADD_ONE(p.state + 8) + 1 == BLOCKS) {
-        for (gf_u32 word = 0; word < 3; word++)
+        for (gf_u32 word = 0; word < 4; word++)
             STORE(p.state + 4 * word, 0);
     }
 }

@@ -20,7 +20,7 @@ typedef struct gf_pump_state {
     gf_u32 claimed; /* portions */
     gf_u32 committed;
     gf_u32 blocks_left;
-    gf_u32 unused;
+    gf_u32 begun; /* the host has given it its slots */
 } gf_pump_state;
 
 typedef struct gf_kernel_parameters {
