@@ -128,8 +128,13 @@ def main(frames: int) -> None:
             "capture, borrowed": ways.borrow,
         }
         times = measure(methods, frames)
+        start = time.perf_counter()
+        list(ways.draw(frames))
+        context.finish()
+        drawing = (time.perf_counter() - start) / frames
     for name, seconds in times.items():
         print(f"{name:24}{seconds * 1e3:8.3f} ms{times['glReadPixels'] / seconds:7.2f}x")
+    print(f"Each includes {drawing * 1e3:.3f} ms of drawing.")
     if times["glReadPixels"] < TARGET * times["read"]:
         print(f"read falls short of {TARGET}x")
 

@@ -68,7 +68,7 @@ def judge(name: str, met: bool, details: str) -> None:
 
 def report(name: str, theirs: float, ours: float, target: float, slack: float = 0) -> None:
     details = f"{theirs * 1e3:9.3f} ms {ours * 1e3:9.3f} ms {theirs / ours:7.2f}x, needs {target}:"
-    judge(name, theirs / ours >= target or ours - theirs <= slack, details)
+    judge(name, theirs / ours >= target or 0 < ours - theirs <= slack, details)
 
 
 def race(
@@ -172,8 +172,9 @@ def checkpoint() -> None:
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
         pause_of_save({"warm": state["0.q"]}, f"{folder}/warm", async_stager=Stager())
         theirs = pause_of_save(state, f"{folder}/theirs")
-        ours = pause_of_save(state, f"{folder}/ours", async_stager=Stager())
-        report("the pause in async_save / the default's", theirs, ours, 50)
+        pauses = [pause_of_save(state, f"{folder}/ours", async_stager=Stager()) for _ in range(3)]
+        print("gpuferry's pauses:", ", ".join(f"{pause * 1e3:.1f} ms" for pause in pauses))
+        report("the pause in async_save / the default's", theirs, statistics.median(pauses), 50)
         loaded = {name: torch.zeros_like(value) for name, value in state.items()}
         dcp.load(loaded, checkpoint_id=f"{folder}/ours", no_dist=True)
         require(loaded, state, "async_save")

@@ -52,7 +52,7 @@ def running(*words: str) -> Iterator[Any]:
 
 
 def speedup(pair: list[Any], direction: str, size: int, rest: float) -> float:
-    count = 1 if size >= 256 * MIB or rest else 5
+    count = 1 if size >= 256 * MIB or rest else 5 if size > MIB else 50
     seconds: list[list[float]] = [[], []]
     for turn in range(4 if size >= 256 * MIB else 8):
         for process, times in zip(pair, seconds, strict=True):

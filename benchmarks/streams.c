@@ -11,7 +11,8 @@
 #include <string.h>
 
 #define MOST_STREAMS 32
-#define ROUNDS 5
+#define ROUNDS 3
+#define ALIGNMENT 256 /* of each stream's part, as of an allocation */
 
 static size_t size = (size_t)1 << 30;
 static CUstream streams[MOST_STREAMS];
@@ -29,9 +30,9 @@ static void copy_spread(char *to, const char *from, size_t count, times *taken, 
 {
     double start = wall_clock();
     for (size_t i = 0; i < count; i++) {
-        size_t at = size * i / count;
-        check(ferry_cuda_memcpy_async(to + at, from + at, size * (i + 1) / count - at, streams[i],
-                                      NULL));
+        size_t at = size * i / count / ALIGNMENT * ALIGNMENT;
+        size_t end = i + 1 < count ? size * (i + 1) / count / ALIGNMENT * ALIGNMENT : size;
+        check(ferry_cuda_memcpy_async(to + at, from + at, end - at, streams[i], NULL));
     }
     double launched = wall_clock();
     launch_on_word(unrelated, word, 1000);

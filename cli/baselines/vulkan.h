@@ -19,7 +19,7 @@
     X(CreateFence) X(DestroyFence) X(WaitForFences) X(ResetFences) \
     X(CreateCommandPool) X(DestroyCommandPool) X(ResetCommandPool) X(AllocateCommandBuffers) \
     X(BeginCommandBuffer) X(EndCommandBuffer) X(QueueSubmit) \
-    X(CmdPipelineBarrier) X(CmdCopyBuffer) X(CmdCopyImageToBuffer) X(CmdClearColorImage) \
+    X(CmdPipelineBarrier) X(CmdCopyBuffer) X(CmdCopyImageToBuffer) X(CreateImageView) X(DestroyImageView) \
     X(GetFenceStatus) X(CreateShaderModule) X(DestroyShaderModule) \
     X(CreateDescriptorSetLayout) X(DestroyDescriptorSetLayout) \
     X(CreatePipelineLayout) X(DestroyPipelineLayout) X(CreateComputePipelines) X(DestroyPipeline) \
@@ -82,13 +82,23 @@ void batch_wait(batch *work);
 /* Takes the queue's lock. */
 void vulkan_submit(ferry_vulkan_queue queue, const VkSubmitInfo *info, VkFence fence);
 
+/* An RGBA8 image that can be filled with a colour, while its layout is the general one. */
+typedef struct canvas {
+    VkImageView view;
+    VkDescriptorPool pool;
+    VkDescriptorSet set;
+    VkExtent3D extent;
+} canvas;
+
+canvas canvas_create(VkImage image, VkExtent3D extent);
+void canvas_destroy(const canvas *doomed);
+void canvas_paint(VkCommandBuffer commands, const canvas *target, uint32_t colour);
+
+VkPipeline vulkan_pipeline_create(VkPipelineLayout shape, const uint32_t *code, size_t size);
 extern const native_kernels vulkan_kernels;
 void vulkan_kernels_unload(void);
 
 extern const native_frames vulkan_frames;
 extern const frame_reader placebo_reader, placebo_nv12_reader;
-
-/* The channels of a colour of native_frames.draw(). */
-void colour_to_floats(uint32_t colour, float channels[4]);
 
 #endif

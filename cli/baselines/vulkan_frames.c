@@ -1,4 +1,4 @@
-/* A renderer that clears, and the ways in which Vulkan programs read its frames by hand. */
+/* A renderer, and the ways in which Vulkan programs read its frames by hand. */
 #include "baselines/frames.h"
 
 #ifdef WITH_VULKAN
@@ -7,10 +7,10 @@
 
 #include <string.h>
 
-#define DRAWN VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL
+#define DRAWN VK_IMAGE_LAYOUT_GENERAL
 #define READABLE VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL
-#define USAGE                                                            \
-    (VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT | \
+#define USAGE                                                       \
+    (VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_STORAGE_BIT | \
      VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT | VK_IMAGE_USAGE_SAMPLED_BIT)
 
 static const VkImageSubresourceRange all_texels = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1};
@@ -18,6 +18,7 @@ static const VkImageSubresourceRange all_texels = {VK_IMAGE_ASPECT_COLOR_BIT, 0,
 typedef struct target {
     VkImage image;
     VkDeviceMemory memory;
+    canvas canvas;
 } target;
 
 static VkExtent3D extent;
@@ -44,11 +45,13 @@ static target target_create(sharing shared)
     vk.GetImageMemoryRequirements(vulkan.device, made.image, &needs);
     made.memory = vulkan_allocate(needs, 0, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT);
     VK(BindImageMemory, made.image, made.memory, 0);
+    made.canvas = canvas_create(made.image, extent);
     return made;
 }
 
 static void target_destroy(target doomed)
 {
+    canvas_destroy(&doomed.canvas);
     vk.DestroyImage(vulkan.device, doomed.image, NULL);
     vk.FreeMemory(vulkan.device, doomed.memory, NULL);
 }
@@ -57,8 +60,8 @@ static void change_layout(VkCommandBuffer commands, VkImage image, VkImageLayout
                           VkImageLayout to)
 {
     VkImageMemoryBarrier barrier = {.sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
-                                    .srcAccessMask = VK_ACCESS_TRANSFER_WRITE_BIT,
-                                    .dstAccessMask = to == DRAWN ? VK_ACCESS_TRANSFER_WRITE_BIT
+                                    .srcAccessMask = VK_ACCESS_SHADER_WRITE_BIT,
+                                    .dstAccessMask = to == DRAWN ? VK_ACCESS_SHADER_WRITE_BIT
                                                                  : VK_ACCESS_TRANSFER_READ_BIT,
                                     .oldLayout = from,
                                     .newLayout = to,
@@ -66,25 +69,16 @@ static void change_layout(VkCommandBuffer commands, VkImage image, VkImageLayout
                                     .dstQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
                                     .image = image,
                                     .subresourceRange = all_texels};
-    vk.CmdPipelineBarrier(commands, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_TRANSFER_BIT,
-                          0, 0, NULL, 0, NULL, 1, &barrier);
+    VkPipelineStageFlags stages =
+        VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
+    vk.CmdPipelineBarrier(commands, stages, stages, 0, 0, NULL, 0, NULL, 1, &barrier);
 }
 
-void colour_to_floats(uint32_t colour, float channels[4])
+static void record_draw(VkCommandBuffer commands, const target *drawn, uint32_t colour)
 {
-    unsigned char bytes[4];
-    memcpy(bytes, &colour, sizeof bytes);
-    for (size_t i = 0; i < COUNT(bytes); i++)
-        channels[i] = (float)bytes[i] / 255;
-}
-
-static void record_draw(VkCommandBuffer commands, VkImage image, uint32_t colour)
-{
-    VkClearColorValue value;
-    colour_to_floats(colour, value.float32);
-    change_layout(commands, image, VK_IMAGE_LAYOUT_UNDEFINED, DRAWN);
-    vk.CmdClearColorImage(commands, image, DRAWN, &value, 1, &all_texels);
-    change_layout(commands, image, DRAWN, READABLE);
+    change_layout(commands, drawn->image, VK_IMAGE_LAYOUT_UNDEFINED, DRAWN);
+    canvas_paint(commands, &drawn->canvas, colour);
+    change_layout(commands, drawn->image, DRAWN, READABLE);
 }
 
 /* ---- The renderer ---- */
@@ -122,7 +116,7 @@ static void close_renderer(void)
 static const ferry_extension *draw(uint32_t colour)
 {
     batch *next = &draws[draw_count++ % COUNT(draws)];
-    record_draw(batch_begin(next), screen.image, colour);
+    record_draw(batch_begin(next), &screen, colour);
     batch_submit(next, VK_NULL_HANDLE, VK_NULL_HANDLE);
     return NULL;
 }
@@ -179,7 +173,7 @@ static void start_on_transfer_queue(int index, uint32_t colour, void *dst)
 {
     (void)dst;
     struct slot *slot = &slots[index];
-    record_draw(batch_begin(&slot->render), slot->own.image, colour);
+    record_draw(batch_begin(&slot->render), &slot->own, colour);
     batch_submit(&slot->render, VK_NULL_HANDLE, slot->drawn);
     batch_begin(&slot->transfer);
     record_read(&slot->transfer, slot->own.image, slot);
@@ -190,7 +184,7 @@ static void start_on_render_queue(int index, uint32_t colour, void *dst)
 {
     struct slot *slot = &slots[index];
     slot->dst = dst;
-    record_draw(batch_begin(&slot->render), screen.image, colour);
+    record_draw(batch_begin(&slot->render), &screen, colour);
     record_read(&slot->render, screen.image, slot);
     batch_submit(&slot->render, VK_NULL_HANDLE, VK_NULL_HANDLE);
 }

@@ -33,7 +33,7 @@ static batch marks[16];
 static size_t mark_count;
 static batch *latest_marks[STREAM_COUNT];
 
-static VkPipeline create_pipeline(const uint32_t *code, size_t size)
+VkPipeline vulkan_pipeline_create(VkPipelineLayout shape, const uint32_t *code, size_t size)
 {
     VkShaderModuleCreateInfo module = {
         .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, .codeSize = size, .pCode = code};
@@ -42,7 +42,7 @@ static VkPipeline create_pipeline(const uint32_t *code, size_t size)
         .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
                   .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                   .pName = "main"},
-        .layout = layout};
+        .layout = shape};
     VkPipeline pipeline = VK_NULL_HANDLE;
     VK(CreateShaderModule, &module, NULL, &info.stage.module);
     VK(CreateComputePipelines, VK_NULL_HANDLE, 1, &info, NULL, &pipeline);
@@ -64,8 +64,8 @@ static bool load(workload which)
     VkPipelineLayoutCreateInfo info = {
         VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO, NULL, 0, 1, &set_layout, 1, &constants};
     VK(CreatePipelineLayout, &info, NULL, &layout);
-    pipelines[WORKLOAD_COMPUTE] = create_pipeline(compute_code, sizeof compute_code);
-    pipelines[WORKLOAD_MEMORY] = create_pipeline(stream_code, sizeof stream_code);
+    pipelines[WORKLOAD_COMPUTE] = vulkan_pipeline_create(layout, compute_code, sizeof compute_code);
+    pipelines[WORKLOAD_MEMORY] = vulkan_pipeline_create(layout, stream_code, sizeof stream_code);
 
     VkDescriptorPoolSize size = {VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 2 * MOST_PARTS};
     VkDescriptorPoolCreateInfo pool = {

@@ -81,7 +81,8 @@ static void note_landing(void *download)
 static void draw(int slot, uint32_t colour)
 {
     float channels[4];
-    colour_to_floats(colour, channels);
+    for (size_t i = 0; i < COUNT(channels); i++)
+        channels[i] = (float)(colour >> 8 * i & 255) / 255;
     pl.tex_clear(peer->gpu, downloads[slot].texture, channels);
 }
 

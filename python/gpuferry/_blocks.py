@@ -14,7 +14,7 @@ from ._batch import Batch, Order
 from ._dtypes import filled_parts
 from ._future import Future
 from ._pairs import Pairs, Path, where
-from ._sources import view_of
+from ._sources import is_on_host, view_of
 from ._torch import uncompiled
 from ._transfers import Shaped
 from ._view import View
@@ -24,7 +24,8 @@ Indices = NDArray[np.int64]
 
 
 def _read_indices(given: Any, name: str) -> Indices:
-    indices = np.asarray(given if isinstance(given, list | tuple | range) else to_host(given))
+    is_ready = isinstance(given, list | tuple | range) or is_on_host(given)
+    indices = np.asarray(given if is_ready else to_host(given))
     if indices.ndim != 1 or (indices.size and indices.dtype.kind not in "iu"):
         raise TypeError(f"{name} must be a list of integers, not {indices.ndim}-D {indices.dtype}")
     return indices.astype(np.int64)  # a copy, since the caller's may change

@@ -26,6 +26,7 @@ typedef struct gf_handshake {
     uint32_t slots;
     uint32_t base;
     uint32_t channel; /* below GF_MAX_CHANNELS; no two streams use one at the same time */
+    bool shared;      /* the stream may have to wait for others to finish with the slots */
 } gf_handshake;
 
 typedef struct gf_stream_table {
@@ -64,6 +65,9 @@ typedef struct gf_stream_table {
                            uint32_t progress, const uint32_t *credit);
     ferry_status (*pump)(gf_device *device, gf_stream *stream, const gf_handshake *handshake,
                          const gf_copy *copy);
+    /* As record(), for a stream that has just been given a range of `size` bytes. */
+    ferry_status (*record_after)(gf_device *device, gf_stream *stream,
+                                 const gf_handshake *handshake, size_t size, gf_fence **fence);
 } gf_stream_table;
 
 #endif

@@ -60,9 +60,10 @@ static ferry_status enqueue_chunks(gf_enqueuing *work, const gf_handshake *hands
 static ferry_status enqueue_fed(gf_enqueuing *work)
 {
     const gf_transfer *transfer = &work->op->transfer;
-    for (size_t start = 0, size = 0; start < transfer->host.size; start += size) {
+    gf_handshake handshake = {0};
+    size_t size = 0;
+    for (size_t start = 0; start < transfer->host.size; start += size) {
         bool pumped = !gf_spans_flat(&transfer->device);
-        gf_handshake handshake;
         size = gf_runs_fit(transfer, start, SIZE_MAX, GF_MAX_PUMP_RUNS);
         GF_TRY(gf_feeder_expect(work->op, start, &size, &pumped, &handshake));
         gf_device_run runs[GF_MAX_PUMP_RUNS];
@@ -72,6 +73,8 @@ static ferry_status enqueue_fed(gf_enqueuing *work)
                       : enqueue_chunks(work, &handshake, start, start + size));
         work->begun = true;
     }
+    work->last = handshake;
+    work->last_size = size;
     return FERRY_OK;
 }
 
@@ -114,7 +117,10 @@ ferry_status gf_inline_enqueue(gf_enqueuing *work, gf_fence **end)
                                            : enqueue_in_place(work);
     bool whole = status == FERRY_OK;
     if (status == FERRY_OK)
-        status = work->streams->record(work->device, work->stream, end);
+        status = work->last_size > 0
+                     ? work->streams->record_after(work->device, work->stream, &work->last,
+                                                   work->last_size, end)
+                     : work->streams->record(work->device, work->stream, end);
     if (status == FERRY_OK && work->event_request)
         status = work->streams->give_event(work->device, work->stream, *end, work->event_request);
     if (status == FERRY_OK || !work->begun)

@@ -5,8 +5,11 @@
 
 #include <stdlib.h>
 
-#define SHARED_SET 2 /* after one for an uploading stream, and one for a downloading one */
-#define SETS 3
+/* One slot set is for an uploading stream, and one for a downloading one. The rest are shared, and
+ * with two of those the link stays busy while one changes hands. */
+#define OWN_SETS 2
+#define SHARED_SETS 2
+#define SETS (OWN_SETS + SHARED_SETS)
 #define LARGEST_BUDGET (64 * GF_MIB)
 #define LARGEST_SLOT (4 * GF_MIB)
 #define MOST_SLOTS 16
@@ -30,7 +33,7 @@ typedef struct slot_set {
     size_t at;
     size_t size;
     size_t largest_slot;
-    const void *owner; /* a channel, or for the shared slot set a segment */
+    const void *owner; /* a channel, or for a shared slot set a segment */
     gf_span_job jobs[MOST_SLOTS];
     gf_track track;
 } slot_set;
@@ -79,6 +82,7 @@ typedef struct gf_feeder {
 
     /* Under the part's lock. */
     slot_set sets[SETS];
+    size_t shared_turn;
     gf_link busy; /* channels */
     gf_link idle;
     size_t channel_count;
@@ -155,7 +159,7 @@ static bool step_segment(gf_feeder *feeder, segment *range, gf_step *step)
     }
 
     int32_t progress = (int32_t)(*counter(feeder, handshake->progress_at) - handshake->base);
-    bool shares = range->through == &feeder->sets[SHARED_SET];
+    bool shares = handshake->shared;
     if (progress < 1 || (!range->begun && shares && range->through->owner))
         return false;
     if (!range->begun) {
@@ -198,9 +202,8 @@ static void step_channel(gf_feeder *feeder, gf_channel *channel, gf_step *step)
     range->op->in_stream.segments--;
     free(range);
     step->moved = true;
-    /* To the back, so that one stream's many segments do not keep the shared slot set from the
-     * others.
-     */
+    /* To the back, so that one stream's many segments do not keep a shared slot set from the
+     * others. */
     gf_list_remove(&channel->link);
     gf_list_append(&feeder->busy, &channel->link);
 }
@@ -287,9 +290,9 @@ void gf_feeder_help(gf_op *op)
 static void lay_out(gf_feeder *feeder, size_t budget)
 {
     size_t counters = gf_round_up(feeder->channel_count * 2 * COUNTER_SPACING, 4 * GF_KIB);
-    const size_t shares[SETS] = {[GF_UPLOAD] = budget / 16 * 5,
-                                 [GF_DOWNLOAD] = budget / 16 * 9,
-                                 [SHARED_SET] = budget / 16 * 2 - counters};
+    size_t shared = (budget / 4 - counters) / SHARED_SETS;
+    const size_t shares[SETS] = {
+        [GF_UPLOAD] = budget / 4, [GF_DOWNLOAD] = budget / 2, shared, shared};
     for (size_t i = 0; i < SETS; i++) {
         slot_set *laid = &feeder->sets[i];
         for (laid->largest_slot = LARGEST_SLOT; laid->largest_slot > shares[i] / 4;)
@@ -382,18 +385,16 @@ static gf_channel *channel_for(gf_feeder *feeder, uint64_t stream_id)
     return GF_OWNER(link, gf_channel, link);
 }
 
-/* The channel's own slot set if it has or can get one, and otherwise the shared one. */
-static slot_set *set_for(gf_feeder *feeder, gf_channel *channel, gf_direction direction)
+static void claim_own_set(gf_feeder *feeder, gf_channel *channel, gf_direction direction)
 {
     bool signals = !feeder->part.context->device->only_pumps;
-    for (size_t i = 0; i < SHARED_SET && !channel->own_set && signals; i++) {
-        slot_set *candidate = &feeder->sets[(direction + i) % SHARED_SET];
+    for (size_t i = 0; i < OWN_SETS && !channel->own_set && signals; i++) {
+        slot_set *candidate = &feeder->sets[(direction + i) % OWN_SETS];
         if (!candidate->owner) {
             channel->own_set = candidate;
             candidate->owner = channel;
         }
     }
-    return channel->own_set ? channel->own_set : &feeder->sets[SHARED_SET];
 }
 
 ferry_status gf_feeder_lock(gf_op *op, uint64_t stream_id, bool *has_own_set, bool *has_room)
@@ -405,7 +406,7 @@ ferry_status gf_feeder_lock(gf_op *op, uint64_t stream_id, bool *has_own_set, bo
     gf_channel *channel = op->in_stream.channel = channel_for(feeder, stream_id);
     if (channel) {
         channel->users++;
-        set_for(feeder, channel, op->transfer.direction);
+        claim_own_set(feeder, channel, op->transfer.direction);
         size_t chunks = channel->queued_chunks + op->transfer.host.size / op->plan.chunk_size;
         *has_own_set = channel->own_set;
         *has_room = chunks < MOST_QUEUED_CHUNKS;
@@ -435,7 +436,10 @@ ferry_status gf_feeder_expect(gf_op *op, size_t start, size_t *size, bool *pumpe
         return gf_out_of_memory("an inline transfer");
 
     gf_lock(&feeder->part.lock);
-    slot_set *through = set_for(feeder, channel, op->transfer.direction);
+    claim_own_set(feeder, channel, op->transfer.direction);
+    slot_set *through = channel->own_set
+                            ? channel->own_set
+                            : &feeder->sets[OWN_SETS + feeder->shared_turn++ % SHARED_SETS];
     size_t slot_size = GF_MIN(op->plan.chunk_size, through->largest_slot);
     size_t room = MOST_QUEUED_CHUNKS - GF_MIN(channel->queued_chunks, MOST_QUEUED_CHUNKS);
     *pumped = can_pump && (*pumped || !channel->own_set || room == 0);
@@ -454,6 +458,7 @@ ferry_status gf_feeder_expect(gf_op *op, size_t start, size_t *size, bool *pumpe
         .slots = (uint32_t)GF_MIN(through->size / slot_size, MOST_SLOTS),
         .base = channel->next_base,
         .channel = channel->index,
+        .shared = !channel->own_set,
     };
     *range = (segment){.op = op,
                        .start = start,

@@ -2,8 +2,8 @@
  * workers going. It never calls a driver, so nothing that the application does can stop it.
  *
  * No stream ever waits for another to be scheduled. Two can have a slot set to themselves, and only
- * they use the copy engine. All others share the last slot set, and are given it when their pump
- * kernel is already running. */
+ * they use the copy engine. All others share the remaining slot sets, and are given one when their
+ * pump kernel is already running. */
 #ifndef GF_FEEDER_H
 #define GF_FEEDER_H
 

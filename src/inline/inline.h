@@ -15,6 +15,8 @@ typedef struct gf_enqueuing {
     bool has_own_set; /* its stream has one to itself */
     bool begun;       /* a command that moves bytes is on the stream */
     struct gf_forwards *forwards;
+    gf_handshake last; /* of the final range, once a fed transfer is whole on the stream */
+    size_t last_size;
 } gf_enqueuing;
 
 /* ---- order.c ---- */

@@ -209,8 +209,10 @@ static void check_depth(const job *work, const unsigned char *row, uint32_t x, u
     float found = 0;
     memcpy(&found, row + 4 * x, sizeof found);
     unsigned bits = format == FERRY_FORMAT_D24 ? 24 : format == FERRY_FORMAT_D32 ? 32 : 16;
-    /* A driver may keep only 24 of 32 bits, and NVIDIA's ES reads depth up to a step too high. */
-    bool is_inexact = bits == 32 || (rig_is_hardware && strstr(app->name, "-es"));
+    /* A driver may keep only 24 of 32 bits. NVIDIA's ES reads depth up to a step too high, and
+     * llvmpipe's shaders sample it up to a step off. */
+    bool is_inexact = bits == 32 || (rig_is_hardware ? strstr(app->name, "-es") != NULL
+                                                     : strcmp(app->name, "opengl") == 0);
     compare(work, found, fixed_at(texel, 0, bits), ldexp(is_inexact ? 2 : TOLERANCE, -24), 0, x, y);
 }
 

@@ -150,6 +150,39 @@ TEST(a_conversion_keeps_the_choice_of_subroutines)
     }
 }
 
+TEST(no_setting_of_a_texture_or_its_unit_changes_a_conversion)
+{
+    if (opengl_is_oldest)
+        skip_because("this version has no compute shaders");
+    static const GLint settings[][2] = {{GL_TEXTURE_MIN_FILTER, GL_LINEAR_MIPMAP_LINEAR},
+                                        {GL_TEXTURE_SWIZZLE_R, GL_ONE},
+                                        {GL_TEXTURE_SWIZZLE_A, GL_RED},
+                                        {GL_TEXTURE_BASE_LEVEL, 1},
+                                        {GL_TEXTURE_MAX_LEVEL, 0}};
+    for (size_t i = 0; i < COUNT(settings); i++) {
+        ferry_opengl_texture texture =
+            new_texture(GL_RGBA8, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE, "\1\2\3\4");
+        ferry_image *image = wrap_texture(&texture);
+        GLuint sampler = 0;
+        opengl_begin();
+        GLenum unit = (GLenum)integer(GL_ACTIVE_TEXTURE);
+        GLuint bound = (GLuint)integer(GL_TEXTURE_BINDING_2D);
+        GL(BindTexture)(GL_TEXTURE_2D, texture.name);
+        GL(TexParameteri)(GL_TEXTURE_2D, (GLenum)settings[i][0], settings[i][1]);
+        GL(BindTexture)(GL_TEXTURE_2D, bound);
+        GL(GenSamplers)(1, &sampler);
+        GL(BindSampler)(unit - GL_TEXTURE0, sampler);
+        opengl_end();
+        assert_true(convert_a_texel(image));
+        opengl_begin();
+        GLint found = integer(GL_SAMPLER_BINDING);
+        GL(DeleteSamplers)(1, &sampler);
+        opengl_end();
+        assert_int_equal(found, sampler);
+        ferry_image_release(image);
+    }
+}
+
 TEST(signed_channels_are_not_converted)
 {
     ferry_opengl_texture texture = new_texture(GL_RGBA8I, 1, 1, GL_RGBA_INTEGER, GL_BYTE, "abcd");

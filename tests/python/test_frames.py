@@ -515,6 +515,19 @@ raise SystemExit(3)
     assert (ended.returncode, ended.stdout, ended.stderr) == (3, "1 1\n", "")
 
 
+def test_a_context_of_version_3_3_converts_with_its_extensions():
+    program = f"""
+import moderngl, gpuferry
+gl = moderngl.create_standalone_context(**{EGL})
+with gpuferry.opengl.Reader() as reader, reader.capture() as capture:
+    capture.submit(reader.wrap(gl.texture((1, 1), 4, b"abcd")), format="RGB8", converter="device")
+    frame = capture.next()
+print(gl.version_code, frame.converter, frame.pixels.tobytes())
+"""
+    ended = run("-c", program, MESA_GL_VERSION_OVERRIDE="3.3")
+    assert ended.stdout == "330 device b'abc'\n", ended.stderr
+
+
 # ---- What people copy ----
 
 

@@ -137,6 +137,16 @@ def test_many_tensors_take_one_native_call_and_a_small_one_none(gpu, monkeypatch
     assert len(calls) == 3 and tensors[0][0] == 5
 
 
+@pytest.mark.parametrize("start", [0, 1, 999, 1000])
+def test_a_copy_within_a_tensor_reads_all_before_it_writes(gpu, start):
+    expected = torch.arange(2000)
+    tensor = gpu.put(expected)
+    expected[start : start + 1000] = expected[:1000].clone()
+    gpuferry.copy(tensor[start : start + 1000], tensor[:1000])
+    assert gpu.is_idle()
+    assert torch.equal(gpu.get(tensor), expected)
+
+
 def test_neighbours_in_one_allocation_keep_their_own_bytes(gpu):
     whole = torch.arange(2 << 20, dtype=torch.int32)
     rows = gpu.put(whole).view(-1, 1024)[1::3].unbind()

@@ -13,7 +13,11 @@ struct gf_fence {
     CUevent event;
     bool borrowed;                /* the application's */
     struct gf_cuda_lane *last_of; /* while it is unrecorded */
-    uint32_t mark;                /* what the stream writes to its word in `marks`, or 0 */
+    /* NULL, or a word that outlives a reset. It becomes `mark` just before the event, and if it
+     * `counts` goes on rising. */
+    const _Atomic uint32_t *word;
+    uint32_t mark;
+    bool counts;
     gf_fence *next;
 };
 
@@ -130,6 +134,9 @@ ferry_status gf_cuda_classify(gf_device *device, const void *host, size_t size, 
 ferry_status gf_cuda_fence_record(gf_device *device, CUstream stream, gf_fence **fence);
 /* The same, for a fence that can still tell after a reset whether it had passed. */
 ferry_status gf_cuda_fence_record_durably(gf_device *device, CUstream stream, gf_fence **fence);
+ferry_status gf_cuda_fence_record_after(gf_device *device, gf_stream *stream,
+                                        const gf_handshake *handshake, size_t size,
+                                        gf_fence **fence);
 /* These two go before and after a copy. */
 ferry_status gf_cuda_lane_begin(gf_device *device, gf_cuda_lane *lane);
 ferry_status gf_cuda_lane_end(gf_device *device, gf_cuda_lane *lane, gf_fence **fence);

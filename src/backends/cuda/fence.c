@@ -21,7 +21,7 @@ static ferry_status take(gf_cuda_device *device, gf_fence **fence)
     }
     gf_unlock(&device->fence_lock);
     if (*fence) {
-        (*fence)->mark = 0;
+        (*fence)->word = NULL;
         return FERRY_OK;
     }
 
@@ -63,14 +63,30 @@ ferry_status gf_cuda_fence_record_durably(gf_device *base, CUstream stream, gf_f
     bool marked = mark && gf_cu(device)->StreamBatchMemOp &&
                   gf_cu(device)->StreamBatchMemOp(stream, 1, &write, 0) == CUDA_SUCCESS;
     GF_TRY(gf_cuda_fence_record(base, stream, fence));
-    (*fence)->mark = marked ? mark : 0;
+    (*fence)->word = marked ? (_Atomic uint32_t *)(device->marks.host + place_of(mark)) : NULL;
+    (*fence)->mark = mark;
+    (*fence)->counts = false;
     return FERRY_OK;
 }
 
-static bool had_passed(gf_device *device, gf_fence *fence)
+/* The stream's progress is proof enough. A mark would wait for the pump in a hardware queue, and
+ * hold up the other streams that share it. An event does not. */
+ferry_status gf_cuda_fence_record_after(gf_device *device, gf_stream *stream,
+                                        const gf_handshake *handshake, size_t size,
+                                        gf_fence **fence)
 {
-    const unsigned char *marks = gf_cuda(device)->marks.host;
-    return fence->mark && *(_Atomic uint32_t *)(marks + place_of(fence->mark)) == fence->mark;
+    GF_TRY(gf_cuda_fence_record(device, (CUstream)stream, fence));
+    if (gf_cuda(device)->marks.host) /* or else a reset frees the counters */
+        (*fence)->word = (_Atomic uint32_t *)(handshake->memory->host + handshake->progress_at);
+    (*fence)->mark = handshake->base + 2 + (uint32_t)((size - 1) / handshake->slot_size);
+    (*fence)->counts = true;
+    return FERRY_OK;
+}
+
+static bool had_passed(const gf_fence *fence)
+{
+    int32_t lead = fence->word ? (int32_t)(*fence->word - fence->mark) : -1;
+    return fence->counts ? lead >= 0 : lead == 0;
 }
 
 static void detach(gf_fence *fence)
@@ -113,7 +129,7 @@ ferry_status gf_cuda_fence_poll(gf_device *device, gf_fence *fence)
         return GF_CU(device, StreamQuery, fence->last_of->stream);
     ferry_status status = gf_cuda_check_alive(gf_cuda(device));
     status = status == FERRY_OK ? GF_CU(device, EventQuery, fence->event) : status;
-    return status == FERRY_ERROR_DEVICE_LOST && had_passed(device, fence) ? FERRY_OK : status;
+    return status == FERRY_ERROR_DEVICE_LOST && had_passed(fence) ? FERRY_OK : status;
 }
 
 void gf_cuda_fence_release(gf_device *base, gf_fence *fence)

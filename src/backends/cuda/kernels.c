@@ -7,6 +7,7 @@
 #define MOST_GATHER_BLOCKS 128U
 #define PUMP_THREADS 512U
 #define MOST_PUMP_BLOCKS 16U
+#define MOST_WAITING_BLOCKS 8U /* so that the pumps of 32 streams leave room for other kernels */
 
 _Static_assert(GF_MAX_PUMP_RUNS <= GF_KERNEL_RUNS, "a pump is one launch");
 _Static_assert(2 + GF_MAX_KERNEL_AXES <= GF_KERNEL_RUNS, "a view is one launch");
@@ -123,7 +124,8 @@ ferry_status gf_cuda_pump(gf_device *base, gf_stream *stream, const gf_handshake
     };
     size_t size = copy->view ? set_view(&parameters, copy)
                              : set_runs(&parameters, copy->runs, copy->run_count);
-    size_t blocks = GF_MIN((size - 1) / GF_PUMP_PORTION + 1, MOST_PUMP_BLOCKS);
+    size_t blocks = GF_MIN((size - 1) / GF_PUMP_PORTION + 1,
+                           handshake->shared ? MOST_WAITING_BLOCKS : MOST_PUMP_BLOCKS);
     return launch(&device->base, device->kernels.pump, blocks, PUMP_THREADS, (CUstream)stream,
                   &parameters);
 }

@@ -124,4 +124,5 @@ const gf_stream_table gf_cuda_streams = {
     .give_event = give_event,
     .signal = signal_and_wait,
     .pump = pump,
+    .record_after = gf_cuda_fence_record_after,
 };

@@ -1,5 +1,5 @@
-/* Converting an image with a compute shader. The image is first read into the frame's scratch as
- * for any download, so the shader sees plain rows and no texture state matters. */
+/* Converting an image with a compute shader. The image is first read into the frame's scratch, so
+ * the shader sees plain rows and no texture state matters. */
 #include "backends/opengl/texture.h"
 
 #include <stdlib.h>
@@ -20,23 +20,37 @@ static const char entry[] = "layout(location = 0) uniform gf_recipe given;\n"
 
 struct gf_converter {
     GLuint program;
+    GLuint packer; /* 0 where the context cannot use it */
+    GLuint sampler;
     size_t largest_block;           /* of shader storage */
     gf_word uniforms[RECIPE_WORDS]; /* as the program has them, which is zeros at first */
     bool uniforms_are_known;
 };
 
+static ferry_status link_program(gf_gl *gl, const char **texts, GLsizei count, GLuint *program)
+{
+    *program = gl->CreateShaderProgramv(GL_COMPUTE_SHADER, count, texts);
+    GF_TRY(gf_gl_check(gl, "glCreateShaderProgramv"));
+    GLint linked = GL_FALSE;
+    gl->GetProgramiv(*program, GL_LINK_STATUS, &linked);
+    if (linked)
+        return FERRY_OK;
+    char log[GF_MESSAGE_MAX] = "";
+    gl->GetProgramInfoLog(*program, sizeof log, NULL, log);
+    return gf_fail(FERRY_ERROR_DRIVER, "the shader does not compile: %s", log);
+}
+
 static ferry_status compile(gf_gl *gl, gf_converter *converter)
 {
     const char *texts[] = {gl->is_es ? "#version 310 es\n" : "#version 430\n", gf_conversion_glsl,
                            gf_conversion_math, gf_conversion_kernel, entry};
-    converter->program = gl->CreateShaderProgramv(GL_COMPUTE_SHADER, GF_COUNT(texts), texts);
-    GF_TRY(gf_gl_check(gl, "glCreateShaderProgramv"));
-    GLint linked = GL_FALSE;
-    gl->GetProgramiv(converter->program, GL_LINK_STATUS, &linked);
-    if (!linked) {
-        char log[GF_MESSAGE_MAX] = "";
-        gl->GetProgramInfoLog(converter->program, sizeof log, NULL, log);
-        return gf_fail(FERRY_ERROR_DRIVER, "the shader does not compile: %s", log);
+    GF_TRY(link_program(gl, texts, GF_COUNT(texts), &converter->program));
+    if (!gl->is_es && gl->TextureBarrier) {
+        texts[1] = gf_gl_pack_shader;
+        GF_TRY(link_program(gl, texts, 2, &converter->packer));
+        gl->GenSamplers(1, &converter->sampler);
+        gl->SamplerParameterf(converter->sampler, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
+        gl->SamplerParameterf(converter->sampler, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
     }
     GLint64 largest = 0;
     gl->GetInteger64v(GL_MAX_SHADER_STORAGE_BLOCK_SIZE, &largest);
@@ -47,8 +61,12 @@ static ferry_status compile(gf_gl *gl, gf_converter *converter)
 
 void gf_opengl_converter_destroy(gf_device *device, gf_converter *converter)
 {
-    if (!gf_gl_is_gone(device))
-        gf_gl_of(device)->DeleteProgram(converter->program);
+    const gf_gl *gl = gf_gl_of(device);
+    if (!gf_gl_is_gone(device)) {
+        gl->DeleteProgram(converter->program);
+        gl->DeleteProgram(converter->packer);
+        gl->DeleteSamplers(1, &converter->sampler);
+    }
     free(converter);
 }
 
@@ -166,17 +184,26 @@ static void set_uniforms(const gf_gl *gl, gf_converter *converter, const gf_reci
     }
 }
 
-static ferry_status dispatch(gf_gl *gl, gf_converter *converter, const gf_recipe *recipe,
-                             GLuint source, GLuint result)
+static ferry_status dispatch(gf_gl_edit *edit, gf_converter *converter,
+                             const gf_image_access *access, const gf_recipe *recipe, GLuint source,
+                             GLuint result)
 {
+    gf_gl *gl = edit->gl;
+    bool packs = converter->packer && gf_gl_pack_bind(edit, access);
+    if (!packs)
+        GF_TRY(gf_gl_read(edit, access, source));
     GLuint program = (GLuint)gf_gl_integer(gl, GL_CURRENT_PROGRAM);
     GLuint unindexed = (GLuint)gf_gl_integer(gl, GL_SHADER_STORAGE_BUFFER_BINDING);
     const storage before[] = {storage_at(gl, 0), storage_at(gl, 1)};
-    gl->UseProgram(converter->program);
+    gl->UseProgram(packs ? converter->packer : converter->program);
     bind_storage(gl, 0, (storage){source, 0, (GLint64)gf_recipe_source_bytes(recipe)});
     bind_storage(gl, 1, (storage){result, 0, (GLint64)gf_recipe_result_bytes(recipe)});
     /* After a failure, the application's own program or buffers could be in place. */
     ferry_status status = gf_gl_check(gl, "reading an image to convert");
+    if (status == FERRY_OK && packs) {
+        gf_gl_pack_dispatch(gl, access, converter->sampler);
+        gl->UseProgram(converter->program);
+    }
     if (status == FERRY_OK) {
         GLuint columns = 0;
         GLuint rows = 0;
@@ -202,9 +229,7 @@ ferry_status gf_opengl_convert(gf_device *device, gf_converter *converter,
     GF_TRY(gf_gl_staging_buffer(&frame->pinned, &result));
     gf_gl_edit edit;
     gf_gl_begin_copy(&edit, device);
-    ferry_status status = gf_gl_read(&edit, access, source);
-    if (status == FERRY_OK)
-        status = dispatch(edit.gl, converter, recipe, source, result);
+    ferry_status status = dispatch(&edit, converter, access, recipe, source, result);
     status = gf_gl_end_copy(&edit, status, "converting an image", fence);
     converter->uniforms_are_known = status == FERRY_OK;
     if (status != FERRY_OK && status != FERRY_ERROR_DEVICE_LOST)

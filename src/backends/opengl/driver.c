@@ -110,6 +110,7 @@ ferry_status gf_gl_load(gf_gl *gl, ferry_opengl_loader loader)
     GF_OPENGL_FUNCTIONS(LOAD)
     load_optional(gl, loader);
     gl->has_compute = load_compute(gl, loader);
+    gl->has_stencil_texturing = has(gl, 43, 31, "GL_ARB_stencil_texturing");
     gl->reads_depth = has(gl, 10, GF_OPENGL_NEVER, "GL_NV_read_depth");
     const char *vendor = (const char *)gl->GetString(GL_VENDOR);
     gl->loses_levels = vendor && strstr(vendor, "NVIDIA");

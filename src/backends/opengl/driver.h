@@ -90,6 +90,7 @@
     X(TexStorage3DMultisample, 43, 32, NULL)                                         \
     X(GetTexLevelParameteriv, 10, 31, NULL)                                          \
     X(GetTextureLevelParameteriv, 45, GF_OPENGL_NEVER, "GL_ARB_direct_state_access") \
+    X(TextureBarrier, 45, GF_OPENGL_NEVER, "GL_ARB_texture_barrier")                 \
     X(GetProgramStageiv, 40, GF_OPENGL_NEVER, "GL_ARB_shader_subroutine")            \
     X(GetTexImage, 10, GF_OPENGL_NEVER, NULL)                                        \
     X(GetCompressedTexImage, 13, GF_OPENGL_NEVER, NULL)                              \
@@ -104,6 +105,9 @@
     X(GetProgramPipelineiv)            \
     X(UseProgram)                      \
     X(DeleteProgram)                   \
+    X(BindSampler)                     \
+    X(Uniform1i)                       \
+    X(Uniform4i)                       \
     X(Uniform1ui)                      \
     X(Uniform1f)                       \
     X(GetInteger64v)                   \
@@ -126,6 +130,7 @@ typedef struct gf_gl {
     void (*WindowRectangles)(GLenum mode, GLsizei count, const GLint *boxes);
     void (*GetIntegeri_v)(GLenum name, GLuint index, GLint *values);
     bool has_compute;
+    bool has_stencil_texturing;
     bool has_imaging; /* a compatibility profile's colour tables and filters */
     bool has_srgb_switch;
     bool has_exclusive_scissor;

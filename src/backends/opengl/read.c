@@ -329,6 +329,14 @@ static ferry_status get_image(gf_gl_edit *edit, const gf_image_access *access,
     return FERRY_OK;
 }
 
+void gf_gl_copy_depth(gf_gl_edit *edit, const gf_image_access *access, uint32_t z)
+{
+    size_t mark = edit->change_count;
+    bind_for_reading(edit, access->texture, access->box.level, access->box.z + z);
+    resolve(edit, access->texture, &access->box);
+    gf_gl_undo(edit, mark);
+}
+
 static ferry_status get_depth_copy(gf_gl_edit *edit, const gf_image_access *access,
                                    const gf_gl_reading *reading, GLuint buffer)
 {
@@ -339,10 +347,7 @@ static ferry_status get_depth_copy(gf_gl_edit *edit, const gf_image_access *acce
     layer.box.z = 0;
     layer.box.depth = 1;
     for (uint32_t z = 0; z < box->depth; z++) {
-        size_t mark = edit->change_count;
-        bind_for_reading(edit, access->texture, box->level, box->z + z);
-        resolve(edit, access->texture, box);
-        gf_gl_undo(edit, mark);
+        gf_gl_copy_depth(edit, access, z);
         GF_TRY(get_image(edit, &layer, reading, buffer,
                          z * gf_gl_slice_bytes(access, box->width, box->height)));
     }

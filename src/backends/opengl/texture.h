@@ -79,6 +79,17 @@ ferry_status gf_gl_inspect_framebuffer(gf_gl_edit *edit, const ferry_opengl_fram
 ferry_status gf_gl_plan_reading(gf_gl_edit *edit, const gf_image_access *access);
 /* The access's `own` begins with its reading. */
 ferry_status gf_gl_read(gf_gl_edit *edit, const gf_image_access *access, GLuint buffer);
+/* Fills the box of the texture's `depth_copy` from the box's layer `z`. */
+void gf_gl_copy_depth(gf_gl_edit *edit, const gf_image_access *access, uint32_t z);
+
+/* ---- pack.c: a quicker read of one layer, for desktop contexts ---- */
+
+extern const char gf_gl_pack_shader[];
+
+/* Binds a texture that has the access's texels. False if only gf_gl_read() can get them. */
+bool gf_gl_pack_bind(gf_gl_edit *edit, const gf_image_access *access);
+/* With the shader in use, writes the rows to storage binding 0. The sampler has no mipmaps. */
+void gf_gl_pack_dispatch(const gf_gl *gl, const gf_image_access *access, GLuint sampler);
 
 /* ---- convert.c: the image table's slots ---- */
 

@@ -1,0 +1,120 @@
+/* Reading a texture into packed rows with a compute shader. NVIDIA's own read into device memory
+ * takes several times as long as the link would, and for 24-bit depth it runs on the CPU. */
+#include "backends/opengl/texture.h"
+
+#define GROUP_SIDE 16             /* as in the shader */
+#define DEPTH_TEXTURE_MODE 0x884B /* a compatibility profile's */
+
+enum {
+    PACK_RGBA8,
+    PACK_RGB10A2,
+    PACK_RGBA16F,
+    PACK_D24,
+    PACK_NOTHING
+};
+
+/* The words are those that gf_gl_read() would give. */
+const char gf_gl_pack_shader[] =
+    "layout(local_size_x = 16, local_size_y = 16) in;\n"
+    "layout(std430, binding = 0) writeonly buffer Rows { uint words[]; };\n"
+    "layout(location = 0) uniform sampler2D image;\n"
+    "layout(location = 1) uniform ivec4 box;\n"
+    "layout(location = 2) uniform int kind;\n"
+    "void main()\n"
+    "{\n"
+    "    ivec2 at = ivec2(gl_GlobalInvocationID);\n"
+    "    if (at.x >= box.z || at.y >= box.w)\n"
+    "        return;\n"
+    "    vec4 texel = texelFetch(image, box.xy + at, 0);\n"
+    "    int index = at.y * box.z + at.x;\n"
+    "    if (kind == 0) {\n"
+    "        words[index] = packUnorm4x8(texel);\n"
+    "    } else if (kind == 1) {\n"
+    "        uvec4 codes = uvec4(texel * vec4(1023, 1023, 1023, 3) + 0.5);\n"
+    "        words[index] = codes.r | codes.g << 10 | codes.b << 20 | codes.a << 30;\n"
+    "    } else if (kind == 2) {\n"
+    "        words[2 * index] = packHalf2x16(texel.rg);\n"
+    "        words[2 * index + 1] = packHalf2x16(texel.ba);\n"
+    "    } else {\n"
+    "        words[index] = texel.r < 1.0 ? uint(texel.r * 4294967296.0) : ~0U;\n"
+    "    }\n"
+    "}\n";
+
+static int kind_of(const gf_gl_format *format)
+{
+    if (format->format == FERRY_FORMAT_D24)
+        return PACK_D24;
+    if (format->layout != GL_RGBA)
+        return PACK_NOTHING;
+    return format->internal == GL_RGBA8      ? PACK_RGBA8
+           : format->internal == GL_RGB10_A2 ? PACK_RGB10A2
+           : format->internal == GL_RGBA16F  ? PACK_RGBA16F
+                                             : PACK_NOTHING;
+}
+
+static GLint parameter(const gf_gl *gl, GLenum name)
+{
+    GLint value = 0;
+    gl->GetTexParameteriv(GL_TEXTURE_2D, name, &value);
+    return value;
+}
+
+static GLint level_parameter(const gf_gl *gl, uint32_t level, GLenum name)
+{
+    GLint value = 0;
+    gl->GetTexLevelParameteriv(GL_TEXTURE_2D, (GLint)level, name, &value);
+    return value;
+}
+
+/* For the bound texture. These are the settings that a sampler object cannot override. */
+static bool fetches_plainly(const gf_gl *gl, const gf_image_access *access)
+{
+    const gf_gl_format *format = access->texture->format;
+    const gf_box *box = &access->box;
+    GLint swizzle[4] = {0};
+    gl->GetTexParameteriv(GL_TEXTURE_2D, GL_TEXTURE_SWIZZLE_RGBA, swizzle);
+    if (swizzle[0] != GL_RED || swizzle[1] != GL_GREEN || swizzle[2] != GL_BLUE ||
+        swizzle[3] != GL_ALPHA || parameter(gl, GL_TEXTURE_BASE_LEVEL) != (GLint)box->level)
+        return false;
+    if (format->format == FERRY_FORMAT_D24 &&
+        ((gl->PixelTransferf && parameter(gl, DEPTH_TEXTURE_MODE) == GL_ALPHA) ||
+         (gl->has_stencil_texturing &&
+          parameter(gl, GL_DEPTH_STENCIL_TEXTURE_MODE) != GL_DEPTH_COMPONENT)))
+        return false;
+    /* The application may have given it other storage, and a fetch outside that is no error. */
+    return level_parameter(gl, box->level, GL_TEXTURE_INTERNAL_FORMAT) == (GLint)format->internal &&
+           level_parameter(gl, box->level, GL_TEXTURE_WIDTH) >= (GLint)(box->x + box->width) &&
+           level_parameter(gl, box->level, GL_TEXTURE_HEIGHT) >= (GLint)(box->y + box->height);
+}
+
+bool gf_gl_pack_bind(gf_gl_edit *edit, const gf_image_access *access)
+{
+    const gf_texture *texture = access->texture;
+    if (kind_of(texture->format) == PACK_NOTHING)
+        return false;
+    if (texture->depth_copy) {
+        gf_gl_copy_depth(edit, access, 0);
+        gf_gl_set(edit, GF_GL_TEXTURE, GL_TEXTURE_2D, texture->depth_copy);
+        return true;
+    }
+    if (texture->target != GL_TEXTURE_2D)
+        return false;
+    gf_gl_set(edit, GF_GL_TEXTURE, GL_TEXTURE_2D, texture->name);
+    return fetches_plainly(edit->gl, access);
+}
+
+void gf_gl_pack_dispatch(const gf_gl *gl, const gf_image_access *access, GLuint sampler)
+{
+    const gf_box *box = &access->box;
+    GLint unit = gf_gl_integer(gl, GL_ACTIVE_TEXTURE) - GL_TEXTURE0;
+    GLuint before = (GLuint)gf_gl_integer(gl, GL_SAMPLER_BINDING);
+    gl->BindSampler((GLuint)unit, sampler);
+    gl->Uniform1i(0, unit);
+    gl->Uniform4i(1, (GLint)box->x, (GLint)box->y, (GLint)box->width, (GLint)box->height);
+    gl->Uniform1i(2, kind_of(access->texture->format));
+    gl->TextureBarrier(); /* it may be attached to the framebuffer that is being drawn to */
+    gl->MemoryBarrier(GL_TEXTURE_FETCH_BARRIER_BIT);
+    gl->DispatchCompute((box->width - 1) / GROUP_SIDE + 1, (box->height - 1) / GROUP_SIDE + 1, 1);
+    gl->MemoryBarrier(GL_SHADER_STORAGE_BARRIER_BIT);
+    gl->BindSampler((GLuint)unit, before);
+}
