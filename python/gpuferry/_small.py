@@ -1,5 +1,6 @@
 """A lone small copy, which the array's own library has finished before ours would have begun."""
 
+import os
 import sys
 from typing import Any
 
@@ -48,8 +49,12 @@ def to_device(x: Any, device: object) -> Any:
     # The driver reads pageable memory at once, even if the stream has yet to write it.
     if _pending.host_writes or not _are_few(x, on_host=True):
         return None
-    api, ordinal = _devices.api_and_ordinal(device)
-    if api != _torch.api() or not _torch.has_cuda(ordinal):
+    ordinal = None  # PyTorch's current GPU is the default, if it has one
+    if device is not None or os.environ.get("GPUFERRY_DEVICE"):
+        api, ordinal = _devices.api_and_ordinal(device)
+        if api != _torch.api():
+            return None
+    if not _torch.has_cuda(ordinal):
         return None
     return [_torch.send(t, ordinal) for t in x] if type(x) is list else _torch.send(x, ordinal)
 

@@ -144,6 +144,51 @@ TEST(a_signed_framebuffer_is_refused_and_not_clamped)
     ferry_image_release(image);
 }
 
+static void check_integers(GLenum internal, GLenum layout, GLenum type, size_t texel_bytes,
+                           GLenum attachment)
+{
+    const uint32_t width = 37;
+    const uint32_t height = 22;
+    size_t size = texel_bytes * width * height;
+    unsigned char *texels = new_random_host(size, internal);
+    GLuint other = new_texture(GL_RGBA8, width, height, 0, 0, NULL).name;
+    GLuint texture = new_texture(internal, width, height, layout, type, NULL).name;
+    opengl_begin();
+    GL(BindTexture)(GL_TEXTURE_2D, texture);
+    GL(PixelStorei)(GL_UNPACK_ALIGNMENT, 1);
+    GL(TexSubImage2D)
+    (GL_TEXTURE_2D, 0, 0, 0, (GLsizei)width, (GLsizei)height, layout, type, texels);
+    GLuint name = bind_new_framebuffer();
+    GL(FramebufferTexture2D)(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D, other, 0);
+    GL(FramebufferTexture2D)(GL_FRAMEBUFFER, attachment, GL_TEXTURE_2D, texture, 0);
+    opengl_end();
+    ferry_image *image = wrap_framebuffer(
+        FRAMEBUFFER(.name = name, .attachment = attachment, .width = width, .height = height));
+    unsigned char *found = new_pageable(size);
+    ferry_ticket ticket = 0;
+    ferry_status status = ferry_image_download(found, size, image, NULL, NULL, &ticket);
+    ferry_image_release(image);
+    if (status == FERRY_ERROR_UNSUPPORTED && opengl_is_es && texel_bytes < 16) {
+        print_message("0x%04x is left out: %s\n", internal, ferry_last_error());
+        return;
+    }
+    assert_ok(status);
+    assert_lands(ticket);
+    assert_same(found, texels, size);
+}
+
+TEST(a_framebuffers_integers_keep_their_sign)
+{
+    for (GLenum attachment = GL_COLOR_ATTACHMENT0; attachment <= GL_COLOR_ATTACHMENT1;
+         attachment++) {
+        check_integers(GL_RGBA32I, GL_RGBA_INTEGER, GL_INT, 16, attachment);
+        check_integers(GL_RGBA8UI, GL_RGBA_INTEGER, GL_UNSIGNED_BYTE, 4, attachment);
+        check_integers(GL_RGBA16I, GL_RGBA_INTEGER, GL_SHORT, 8, attachment);
+        check_integers(GL_R8I, GL_RED_INTEGER, GL_BYTE, 1, attachment);
+        check_integers(GL_RGBA8I, GL_RGBA_INTEGER, GL_BYTE, 4, attachment);
+    }
+}
+
 static void check_24_bit_depth(GLenum internal, GLenum attachment)
 {
     if (opengl_is_es)
