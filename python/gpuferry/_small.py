@@ -69,6 +69,8 @@ def copy(dst: Any, src: Any) -> bool:
         return False
     if not (dst.dtype is src.dtype and dst.shape == src.shape and dst.is_contiguous()):
         return False
+    if dst.is_quantized or not (dst.data_ptr() and src.data_ptr()):  # as after a storage is freed
+        return False
     to, of = _torch.place(dst), _torch.place(src)
     if (to == HOST) != (of == HOST) and dst.nbytes < FRAMEWORK_BYTES:
         _torch.assign(dst, src)

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import ctypes
 import gc
 import importlib.util
 import os
@@ -124,6 +125,21 @@ def test_levels_crops_and_flips(gl, reader, image, pixels):
     texture.build_mipmaps()
     expected = np.frombuffer(texture.read(level=2), np.uint8).reshape(2, 4, 4)
     assert_array_equal(reader.wrap(texture).read(level=2), expected)
+
+
+@CONVERTERS
+def test_a_level_past_the_textures_last_is_still_read(gl, reader, converter):
+    texture = gl.texture((8, 8), 4, noise(8, 8, 4))
+    texture.build_mipmaps()
+    expected = np.frombuffer(texture.read(level=1), np.uint8).reshape(4, 4, 4)[..., :3]
+    image = reader.wrap(texture)
+    texture.use(0)
+    find = ctypes.CDLL("libEGL.so.1").eglGetProcAddress
+    find.restype = ctypes.c_void_p
+    set_parameter = ctypes.CFUNCTYPE(None, *[ctypes.c_int] * 3)(find(b"glTexParameteri"))
+    set_parameter(0x0DE1, 0x813C, 1)  # GL_TEXTURE_BASE_LEVEL
+    set_parameter(0x0DE1, 0x813D, 0)  # GL_TEXTURE_MAX_LEVEL
+    assert_array_equal(image.read(level=1, format="RGB8", converter=converter), expected)
 
 
 def test_compressed_blocks_and_packed_texels(gl, reader):

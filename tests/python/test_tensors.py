@@ -147,6 +147,13 @@ def test_a_copy_within_a_tensor_reads_all_before_it_writes(gpu, start):
     assert torch.equal(gpu.get(tensor), expected)
 
 
+def test_a_tensor_whose_storage_was_freed_is_refused(gpu):
+    freed = torch.ones(4)
+    freed.untyped_storage().resize_(0)
+    with pytest.raises(TypeError, match="no memory"):
+        gpuferry.copy(gpu.put(torch.zeros(4)), freed)
+
+
 def test_neighbours_in_one_allocation_keep_their_own_bytes(gpu):
     whole = torch.arange(2 << 20, dtype=torch.int32)
     rows = gpu.put(whole).view(-1, 1024)[1::3].unbind()

@@ -13,7 +13,7 @@ enum {
     PACK_NOTHING
 };
 
-/* The words are those that gf_gl_read() would give. */
+/* The words are those that gf_gl_read() would give, but llvmpipe samples depth up to a step off. */
 const char gf_gl_pack_shader[] =
     "layout(local_size_x = 16, local_size_y = 16) in;\n"
     "layout(std430, binding = 0) writeonly buffer Rows { uint words[]; };\n"
@@ -74,7 +74,8 @@ static bool fetches_plainly(const gf_gl *gl, const gf_image_access *access)
     GLint swizzle[4] = {0};
     gl->GetTexParameteriv(GL_TEXTURE_2D, GL_TEXTURE_SWIZZLE_RGBA, swizzle);
     if (swizzle[0] != GL_RED || swizzle[1] != GL_GREEN || swizzle[2] != GL_BLUE ||
-        swizzle[3] != GL_ALPHA || parameter(gl, GL_TEXTURE_BASE_LEVEL) != (GLint)box->level)
+        swizzle[3] != GL_ALPHA || parameter(gl, GL_TEXTURE_BASE_LEVEL) != (GLint)box->level ||
+        parameter(gl, GL_TEXTURE_MAX_LEVEL) < (GLint)box->level)
         return false;
     if (format->format == FERRY_FORMAT_D24 &&
         ((gl->PixelTransferf && parameter(gl, DEPTH_TEXTURE_MODE) == GL_ALPHA) ||
