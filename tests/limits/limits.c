@@ -71,10 +71,16 @@ TEST(a_batch_of_a_million_pieces_goes_both_ways)
         pieces[i] = (ferry_piece){buffer, PIECES - 1 - i, (void *)&source[2 * i], 1};
         expected[2 * i] = source[2 * i];
     }
+    /* Until the kernels have loaded each piece is a command, and a GPU takes minutes for so many.
+     */
+    ferry_ticket ticket = 0;
+    assert_ok(ferry_upload_batch(context, pieces, 100, NULL, &ticket));
+    assert_lands(ticket);
+    reclaim_kept_memory(); /* which waits for the thread that loads them */
+
     assert_ok(ferry_upload_batch(context, pieces, PIECES, NULL, NULL));
     for (size_t i = 0; i < PIECES; i++)
         pieces[i].host = &back[2 * i];
-    ferry_ticket ticket = 0;
     assert_ok(ferry_download_batch(context, pieces, PIECES, NULL, &ticket));
     assert_lands(ticket);
     assert_same(back, expected, 2 * PIECES);

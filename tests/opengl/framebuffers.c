@@ -151,7 +151,9 @@ static void check_integers(GLenum internal, GLenum layout, GLenum type, size_t t
     const uint32_t height = 22;
     size_t size = texel_bytes * width * height;
     unsigned char *texels = new_random_host(size, internal);
-    GLuint other = new_texture(GL_RGBA8, width, height, 0, 0, NULL).name;
+    GLuint other =
+        new_texture(type == GL_UNSIGNED_BYTE ? GL_RGBA8I : GL_RGBA8, width, height, 0, 0, NULL)
+            .name;
     GLuint texture = new_texture(internal, width, height, layout, type, NULL).name;
     opengl_begin();
     GL(BindTexture)(GL_TEXTURE_2D, texture);

@@ -20,7 +20,7 @@ static void delete_objects(const gf_gl *gl, const gf_texture *texture)
 {
     gl->DeleteFramebuffers(2, (GLuint[]){texture->holder, texture->resolver});
     gl->DeleteRenderbuffers(1, &texture->resolved);
-    gl->DeleteTextures(1, &texture->texture_copy);
+    gl->DeleteTextures(1, &texture->depth_copy);
     if (texture->owned)
         (texture->target == GL_BUFFER ? gl->DeleteBuffers : gl->DeleteTextures)(1, &texture->name);
 }

@@ -93,9 +93,9 @@ bool gf_gl_pack_bind(gf_gl_edit *edit, const gf_image_access *access)
     const gf_texture *texture = access->texture;
     if (kind_of(texture->format) == PACK_NOTHING)
         return false;
-    if (texture->texture_copy) {
-        gf_gl_copy_to_texture(edit, access, 0);
-        gf_gl_set(edit, GF_GL_TEXTURE, GL_TEXTURE_2D, texture->texture_copy);
+    if (texture->depth_copy) {
+        gf_gl_copy_depth(edit, access, 0);
+        gf_gl_set(edit, GF_GL_TEXTURE, GL_TEXTURE_2D, texture->depth_copy);
         return true;
     }
     if (texture->target != GL_TEXTURE_2D)

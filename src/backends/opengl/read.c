@@ -50,11 +50,21 @@ static bool is_base_level(gf_gl_edit *edit, const gf_texture *texture, uint32_t 
     return base == (GLint)level;
 }
 
-/* ES resolves only into the very same format, which a window's may not be one of. But it reads a
- * window's samples resolved. */
+/* NVIDIA clamps an attachment's integers as if they were signed or unsigned like the first's. */
+static bool has_later_integers(const gf_texture *texture)
+{
+    GLenum kind = texture->format->channels.kind;
+    return (kind == GL_INT || kind == GL_UNSIGNED_INT) && texture->target == GL_FRAMEBUFFER &&
+           texture->read_buffer != GL_COLOR_ATTACHMENT0;
+}
+
+/* Whether it is read from a copy in `resolver`. ES resolves only into the very same format, which a
+ * window's may not be one of. But it reads a window's samples resolved. */
 static bool needs_resolving(const gf_gl *gl, const gf_image_access *access)
 {
     const gf_texture *texture = access->texture;
+    if (has_later_integers(texture))
+        return true;
     return access->info.samples > 1 &&
            !(gl->is_es && texture->target == GL_FRAMEBUFFER && texture->name == 0);
 }
@@ -114,7 +124,7 @@ static ferry_status make_resolver(gf_gl_edit *edit, const gf_image_access *acces
     return gf_gl_check(gl, "making a renderbuffer to resolve into");
 }
 
-static ferry_status make_texture_copy(gf_gl_edit *edit, const gf_image_access *access)
+static ferry_status make_depth_copy(gf_gl_edit *edit, const gf_image_access *access)
 {
     gf_gl *gl = edit->gl;
     gf_texture *texture = access->texture;
@@ -123,16 +133,16 @@ static ferry_status make_texture_copy(gf_gl_edit *edit, const gf_image_access *a
                        "reading this 24-bit depth needs OpenGL 4.2 or GL_ARB_texture_storage");
     if (!texture->resolver)
         texture->resolver = new_framebuffer(edit, texture);
-    gl->DeleteTextures(1, &texture->texture_copy); /* from an attempt that failed */
-    gl->GenTextures(1, &texture->texture_copy);
-    gf_gl_set(edit, GF_GL_TEXTURE, GL_TEXTURE_2D, texture->texture_copy);
+    gl->DeleteTextures(1, &texture->depth_copy); /* from an attempt that failed */
+    gl->GenTextures(1, &texture->depth_copy);
+    gf_gl_set(edit, GF_GL_TEXTURE, GL_TEXTURE_2D, texture->depth_copy);
     gl->TexStorage2D(GL_TEXTURE_2D, 1, texture->format->internal, (GLsizei)access->info.width,
                      (GLsizei)access->info.height);
     gf_gl_set(edit, GF_GL_FRAMEBUFFER, GL_READ_FRAMEBUFFER, texture->resolver);
-    GLenum point = texture->format->channels.has_stencil ? GL_DEPTH_STENCIL_ATTACHMENT
-                                                         : attachment_point(texture);
-    gl->FramebufferTexture2D(GL_READ_FRAMEBUFFER, point, GL_TEXTURE_2D, texture->texture_copy, 0);
-    return gf_gl_check(gl, "making a texture to copy the framebuffer into");
+    GLenum point =
+        texture->format->channels.has_stencil ? GL_DEPTH_STENCIL_ATTACHMENT : GL_DEPTH_ATTACHMENT;
+    gl->FramebufferTexture2D(GL_READ_FRAMEBUFFER, point, GL_TEXTURE_2D, texture->depth_copy, 0);
+    return gf_gl_check(gl, "making a texture to copy depth into");
 }
 
 /* The one type in which ES promises to read all four channels of such a format. */
@@ -167,12 +177,10 @@ static bool has_sub_image(const gf_gl *gl)
     return gl->GetTextureSubImage && gl->GetCompressedTextureSubImage;
 }
 
-/* NVIDIA's desktop glReadPixels() can give 24-bit depth one step too high, and 127 for a negative
- * byte. */
+/* NVIDIA's desktop glReadPixels() can give 24-bit depth one step too high. */
 static bool reads_inexactly(const gf_gl *gl, const gf_gl_format *format)
 {
-    bool is_signed = format->channels.kind == GL_INT && gl->TexStorage2D;
-    return !gl->is_es && (format->format == FERRY_FORMAT_D24 || is_signed);
+    return !gl->is_es && format->format == FERRY_FORMAT_D24;
 }
 
 /* Binding a framebuffer costs the render thread as much as the read itself, so it is avoided where
@@ -212,9 +220,9 @@ ferry_status gf_gl_plan_reading(gf_gl_edit *edit, const gf_image_access *access)
     }
     if (!reading.by_framebuffer && needs_framebuffer)
         return gf_fail(FERRY_ERROR_UNSUPPORTED, "the image's framebuffer is not complete");
-    reading.by_texture_copy = needs_framebuffer && reads_inexactly(gl, format);
-    if (reading.by_texture_copy)
-        GF_TRY(make_texture_copy(edit, access));
+    reading.by_depth_copy = needs_framebuffer && reads_inexactly(gl, format);
+    if (reading.by_depth_copy)
+        GF_TRY(make_depth_copy(edit, access));
     else if (needs_resolving(gl, access))
         GF_TRY(make_resolver(edit, access));
     if (gl->is_es && !(reading.by_framebuffer && fit_to_es(gl, format, &reading)))
@@ -230,9 +238,9 @@ ferry_status gf_gl_plan_reading(gf_gl_edit *edit, const gf_image_access *access)
 static void resolve(gf_gl_edit *edit, const gf_texture *texture, const gf_box *box)
 {
     /* With its stencil, depth is copied as bits and not drawn as floats. */
-    GLbitfield planes = !is_depth(texture)      ? GL_COLOR_BUFFER_BIT
-                        : texture->texture_copy ? GL_DEPTH_BUFFER_BIT | GL_STENCIL_BUFFER_BIT
-                                                : GL_DEPTH_BUFFER_BIT;
+    GLbitfield planes = !is_depth(texture)    ? GL_COLOR_BUFFER_BIT
+                        : texture->depth_copy ? GL_DEPTH_BUFFER_BIT | GL_STENCIL_BUFFER_BIT
+                                              : GL_DEPTH_BUFFER_BIT;
     GLint left = (GLint)box->x;
     GLint bottom = (GLint)box->y;
     GLint right = left + (GLint)box->width;
@@ -331,7 +339,7 @@ static ferry_status get_image(gf_gl_edit *edit, const gf_image_access *access,
     return FERRY_OK;
 }
 
-void gf_gl_copy_to_texture(gf_gl_edit *edit, const gf_image_access *access, uint32_t z)
+void gf_gl_copy_depth(gf_gl_edit *edit, const gf_image_access *access, uint32_t z)
 {
     size_t mark = edit->change_count;
     bind_for_reading(edit, access->texture, access->box.level, access->box.z + z);
@@ -339,17 +347,17 @@ void gf_gl_copy_to_texture(gf_gl_edit *edit, const gf_image_access *access, uint
     gf_gl_undo(edit, mark);
 }
 
-static ferry_status get_texture_copy(gf_gl_edit *edit, const gf_image_access *access,
-                                     const gf_gl_reading *reading, GLuint buffer)
+static ferry_status get_depth_copy(gf_gl_edit *edit, const gf_image_access *access,
+                                   const gf_gl_reading *reading, GLuint buffer)
 {
     const gf_box *box = &access->box;
-    gf_texture copy = {.target = GL_TEXTURE_2D, .name = access->texture->texture_copy};
+    gf_texture copy = {.target = GL_TEXTURE_2D, .name = access->texture->depth_copy};
     gf_image_access layer = *access;
     layer.texture = &copy;
     layer.box.z = 0;
     layer.box.depth = 1;
     for (uint32_t z = 0; z < box->depth; z++) {
-        gf_gl_copy_to_texture(edit, access, z);
+        gf_gl_copy_depth(edit, access, z);
         GF_TRY(get_image(edit, &layer, reading, buffer,
                          z * gf_gl_slice_bytes(access, box->width, box->height)));
     }
@@ -361,8 +369,8 @@ ferry_status gf_gl_read(gf_gl_edit *edit, const gf_image_access *access, GLuint 
     gf_gl_reading reading;
     memcpy(&reading, access->own, sizeof reading);
     gf_gl_set_pixel_buffer(edit, GF_DOWNLOAD, buffer);
-    if (reading.by_texture_copy)
-        return get_texture_copy(edit, access, &reading, buffer);
+    if (reading.by_depth_copy)
+        return get_depth_copy(edit, access, &reading, buffer);
     if (!reading.by_framebuffer || !can_attach(edit, access))
         return get_image(edit, access, &reading, buffer, 0);
     read_pixels(edit, access, &reading);

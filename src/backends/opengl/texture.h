@@ -10,8 +10,8 @@
 /* How a level is read. */
 typedef struct gf_gl_reading {
     uint32_t level;
-    bool by_framebuffer;  /* or else by glGetTexImage() and its kin */
-    bool by_texture_copy; /* both: the framebuffer is first copied into `texture_copy` */
+    bool by_framebuffer; /* or else by glGetTexImage() and its kin */
+    bool by_depth_copy;  /* both: the framebuffer is first copied into `depth_copy` */
     GLenum layout;
     GLenum type;
     size_t block_bytes; /* 0 until it has been worked out */
@@ -29,9 +29,9 @@ struct gf_texture {
     GLuint holder; /* a framebuffer with this level and layer attached */
     uint32_t held_level;
     uint32_t held_layer;
-    GLuint resolver;     /* a framebuffer around one of the next two, which are single-sampled */
-    GLuint resolved;     /* a renderbuffer */
-    GLuint texture_copy; /* a texture */
+    GLuint resolver;   /* a framebuffer around one of the next two, which are single-sampled */
+    GLuint resolved;   /* a renderbuffer */
+    GLuint depth_copy; /* a texture */
 };
 
 extern const gf_image_table gf_opengl_images;
@@ -79,8 +79,8 @@ ferry_status gf_gl_inspect_framebuffer(gf_gl_edit *edit, const ferry_opengl_fram
 ferry_status gf_gl_plan_reading(gf_gl_edit *edit, const gf_image_access *access);
 /* The access's `own` begins with its reading. */
 ferry_status gf_gl_read(gf_gl_edit *edit, const gf_image_access *access, GLuint buffer);
-/* Fills the box of the texture's `texture_copy` from the box's layer `z`. */
-void gf_gl_copy_to_texture(gf_gl_edit *edit, const gf_image_access *access, uint32_t z);
+/* Fills the box of the texture's `depth_copy` from the box's layer `z`. */
+void gf_gl_copy_depth(gf_gl_edit *edit, const gf_image_access *access, uint32_t z);
 
 /* ---- pack.c: a quicker read of one layer, for desktop contexts ---- */
 
