@@ -60,8 +60,7 @@ static void measure(char *pageable, char *pinned, size_t count)
         for (int turn = 0; turn < 2; turn++) {
             char *source = turn ? pinned : pageable;
             char *found = turn ? pageable : pinned;
-            size_t step = count == 1 && round == 0 ? 1 : 509; /* later, a word in each page */
-            for (size_t i = 0; i < size / sizeof(uint64_t); i += step)
+            for (size_t i = 0; i < size / sizeof(uint64_t); i++)
                 ((uint64_t *)source)[i] = i << 16 | count << 8 | (size_t)(2 * round + turn);
             copy_spread(device, source, count, turn ? &pinned_up : &ours_up, round);
             copy_spread(found, device, count, turn ? &ours_down : &pinned_down, round);

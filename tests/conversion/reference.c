@@ -211,8 +211,9 @@ static void check_depth(const job *work, const unsigned char *row, uint32_t x, u
     unsigned bits = format == FERRY_FORMAT_D24 ? 24 : format == FERRY_FORMAT_D32 ? 32 : 16;
     /* A driver may keep only 24 of 32 bits. NVIDIA's ES reads depth up to a step too high, and
      * llvmpipe's shaders sample it up to a step off. */
-    bool is_inexact = bits == 32 || (rig_is_hardware ? strstr(app->name, "-es") != NULL
-                                                     : strcmp(app->name, "opengl") == 0);
+    bool is_inexact =
+        bits == 32 || (rig_is_hardware ? strstr(app->name, "-es") != NULL
+                                       : bits == 24 && strcmp(app->name, "opengl") == 0);
     compare(work, found, fixed_at(texel, 0, bits), ldexp(is_inexact ? 2 : TOLERANCE, -24), 0, x, y);
 }
 
