@@ -62,9 +62,23 @@ static bool lies_in_segment(const ferry_piece *piece, size_t start)
     return piece->offset >= start && piece->offset + piece->size <= start + SEGMENT;
 }
 
+/* Gives the pieces one buffer, for a range that holds them all, if that can be wrapped. */
+static bool wrap_as_one(ferry_context *context, void *memory, size_t start, size_t size,
+                        ferry_piece *pieces, size_t count)
+{
+    ferry_piece whole = {.offset = start};
+    if (count < 2 || wrap(context, memory, 0, size, &whole) != FERRY_OK)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        pieces[i].buffer = whole.buffer;
+        pieces[i].offset -= start - whole.offset;
+    }
+    return true;
+}
+
 /* False unless the pieces are all at addresses within one allocation, as a cache's blocks are. */
 static bool wrap_together(ferry_context *context, void *const *memories, ferry_piece *pieces,
-                          size_t count, ferry_buffer **taken)
+                          size_t count)
 {
     size_t low = SIZE_MAX;
     size_t high = 0;
@@ -74,14 +88,7 @@ static bool wrap_together(ferry_context *context, void *const *memories, ferry_p
         low = pieces[i].offset < low ? pieces[i].offset : low;
         high = pieces[i].offset + pieces[i].size > high ? pieces[i].offset + pieces[i].size : high;
     }
-    ferry_piece whole = {.offset = low};
-    if (count < 2 || wrap(context, NULL, 0, high - low, &whole) != FERRY_OK)
-        return false;
-    for (size_t i = 0; i < count; i++) {
-        pieces[i].buffer = *taken = whole.buffer;
-        pieces[i].offset -= low - whole.offset;
-    }
-    return true;
+    return wrap_as_one(context, NULL, low, high - low, pieces, count);
 }
 
 /* Wrapping takes a driver call, so neighbours in one cl_mem or one segment share a buffer.
@@ -89,8 +96,10 @@ static bool wrap_together(ferry_context *context, void *const *memories, ferry_p
 static ferry_status wrap_pieces(ferry_context *context, void *const *memories, ferry_piece *pieces,
                                 size_t count, ferry_buffer **taken)
 {
-    if (wrap_together(context, memories, pieces, count, taken))
+    if (wrap_together(context, memories, pieces, count)) {
+        *taken = pieces->buffer;
         return FERRY_OK;
+    }
     for (size_t first = 0, end = 0; first < count; first = end) {
         void *memory = memories[first];
         size_t start = memory ? 0 : pieces[first].offset / SEGMENT * SEGMENT;
@@ -98,18 +107,15 @@ static ferry_status wrap_pieces(ferry_context *context, void *const *memories, f
                (memory || lies_in_segment(&pieces[end], start)))
             end++;
         end += end == first;
-        ferry_piece whole = {.offset = start};
-        bool shared = end - first > 1 && wrap(context, memory, 0, SEGMENT, &whole) == FERRY_OK;
-        if (shared)
-            *taken++ = whole.buffer;
+        if (wrap_as_one(context, memory, start, SEGMENT, pieces + first, end - first)) {
+            *taken++ = pieces[first].buffer;
+            continue;
+        }
         for (ferry_piece *piece = pieces + first; piece < pieces + end; piece++) {
-            piece->buffer = whole.buffer;
-            piece->offset -= shared ? start - whole.offset : 0;
-            ferry_status status = shared ? FERRY_OK : wrap(context, memory, 0, piece->size, piece);
+            ferry_status status = wrap(context, memory, 0, piece->size, piece);
             if (status != FERRY_OK)
                 return status;
-            if (!shared)
-                *taken++ = piece->buffer;
+            *taken++ = piece->buffer;
         }
     }
     return FERRY_OK;

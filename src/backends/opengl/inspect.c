@@ -3,7 +3,7 @@
 
 /* ---- Textures ---- */
 
-static GLint level_value(const gf_gl *gl, GLenum target, uint32_t level, GLenum name)
+GLint gf_gl_level_value(const gf_gl *gl, GLenum target, uint32_t level, GLenum name)
 {
     GLint value = 0;
     gl->GetTexLevelParameteriv(gf_gl_face(target, 0), (GLint)level, name, &value);
@@ -24,8 +24,8 @@ static bool has_all_faces(const gf_gl *gl, GLenum target, uint32_t level)
 {
     static const GLenum names[] = {GL_TEXTURE_WIDTH, GL_TEXTURE_INTERNAL_FORMAT};
     for (uint32_t i = 0; target == GL_TEXTURE_CUBE_MAP && i < 6 * GF_COUNT(names); i++) {
-        if (level_value(gl, gf_gl_face(target, i / 2), level, names[i % 2]) !=
-            level_value(gl, target, level, names[i % 2]))
+        if (gf_gl_level_value(gl, gf_gl_face(target, i / 2), level, names[i % 2]) !=
+            gf_gl_level_value(gl, target, level, names[i % 2]))
             return false;
     }
     return true;
@@ -43,9 +43,10 @@ static const gf_gl_format *format_from_sizes(const gf_gl *gl, GLenum target, GLe
         return NULL;
     gf_gl_channels channels = {
         .count = count,
-        .bits = level_value(gl, target, 0, count ? GL_TEXTURE_RED_SIZE : GL_TEXTURE_DEPTH_SIZE),
-        .kind =
-            (GLenum)level_value(gl, target, 0, count ? GL_TEXTURE_RED_TYPE : GL_TEXTURE_DEPTH_TYPE),
+        .bits =
+            gf_gl_level_value(gl, target, 0, count ? GL_TEXTURE_RED_SIZE : GL_TEXTURE_DEPTH_SIZE),
+        .kind = (GLenum)gf_gl_level_value(gl, target, 0,
+                                          count ? GL_TEXTURE_RED_TYPE : GL_TEXTURE_DEPTH_TYPE),
         .has_stencil = internal == GL_DEPTH_STENCIL,
     };
     return gf_gl_format_with(&channels, false);
@@ -67,7 +68,7 @@ static uint32_t count_levels(const gf_gl *gl, const ferry_opengl_texture *shape)
             {GL_TEXTURE_INTERNAL_FORMAT, shape->internal_format},
         };
         for (size_t i = 0; i < GF_COUNT(expected); i++) {
-            if ((uint32_t)level_value(gl, target, level, expected[i][0]) != expected[i][1])
+            if ((uint32_t)gf_gl_level_value(gl, target, level, expected[i][0]) != expected[i][1])
                 return level;
         }
     }
@@ -78,14 +79,14 @@ static void ask_for_shape(const gf_gl *gl, ferry_opengl_texture *shape, uint32_t
 {
     GLenum target = shape->target;
     bool sampled = target == GL_TEXTURE_2D_MULTISAMPLE || target == GL_TEXTURE_2D_MULTISAMPLE_ARRAY;
-    shape->internal_format = (GLenum)level_value(gl, target, 0, GL_TEXTURE_INTERNAL_FORMAT);
-    shape->width = (uint32_t)level_value(gl, target, 0, GL_TEXTURE_WIDTH);
-    shape->height = (uint32_t)level_value(gl, target, 0, GL_TEXTURE_HEIGHT);
-    shape->depth = (uint32_t)level_value(gl, target, 0, GL_TEXTURE_DEPTH);
+    shape->internal_format = (GLenum)gf_gl_level_value(gl, target, 0, GL_TEXTURE_INTERNAL_FORMAT);
+    shape->width = (uint32_t)gf_gl_level_value(gl, target, 0, GL_TEXTURE_WIDTH);
+    shape->height = (uint32_t)gf_gl_level_value(gl, target, 0, GL_TEXTURE_HEIGHT);
+    shape->depth = (uint32_t)gf_gl_level_value(gl, target, 0, GL_TEXTURE_DEPTH);
     shape->levels = sampled || target == GL_TEXTURE_RECTANGLE ? 1 : count_levels(gl, shape);
     /* Even with one sample such a texture has to be resolved, which the count decides. */
     if (sampled)
-        *samples = GF_MAX((uint32_t)level_value(gl, target, 0, GL_TEXTURE_SAMPLES), 2);
+        *samples = GF_MAX((uint32_t)gf_gl_level_value(gl, target, 0, GL_TEXTURE_SAMPLES), 2);
 }
 
 ferry_status gf_gl_inspect_texture(gf_gl_edit *edit, const ferry_opengl_texture *given,

@@ -1,5 +1,5 @@
 /* Reading a texture into packed rows with a compute shader. NVIDIA's own read into device memory
- * takes several times as long as the link would, and for 24-bit depth it runs on the CPU. */
+ * takes nearly twice as long as the link would, and for 24-bit depth it runs on the CPU. */
 #include "backends/opengl/texture.h"
 
 #define GROUP_SIDE 16             /* as in the shader */
@@ -59,20 +59,14 @@ static GLint parameter(const gf_gl *gl, GLenum name)
     return value;
 }
 
-static GLint level_parameter(const gf_gl *gl, uint32_t level, GLenum name)
-{
-    GLint value = 0;
-    gl->GetTexLevelParameteriv(GL_TEXTURE_2D, (GLint)level, name, &value);
-    return value;
-}
-
 /* For the bound texture. These are the settings that a sampler object cannot override. */
 static bool fetches_plainly(const gf_gl *gl, const gf_image_access *access)
 {
     const gf_gl_format *format = access->texture->format;
     const gf_box *box = &access->box;
+    const GLenum target = GL_TEXTURE_2D;
     GLint swizzle[4] = {0};
-    gl->GetTexParameteriv(GL_TEXTURE_2D, GL_TEXTURE_SWIZZLE_RGBA, swizzle);
+    gl->GetTexParameteriv(target, GL_TEXTURE_SWIZZLE_RGBA, swizzle);
     if (swizzle[0] != GL_RED || swizzle[1] != GL_GREEN || swizzle[2] != GL_BLUE ||
         swizzle[3] != GL_ALPHA || parameter(gl, GL_TEXTURE_BASE_LEVEL) != (GLint)box->level ||
         parameter(gl, GL_TEXTURE_MAX_LEVEL) < (GLint)box->level)
@@ -83,9 +77,12 @@ static bool fetches_plainly(const gf_gl *gl, const gf_image_access *access)
           parameter(gl, GL_DEPTH_STENCIL_TEXTURE_MODE) != GL_DEPTH_COMPONENT)))
         return false;
     /* The application may have given it other storage, and a fetch outside that is no error. */
-    return level_parameter(gl, box->level, GL_TEXTURE_INTERNAL_FORMAT) == (GLint)format->internal &&
-           level_parameter(gl, box->level, GL_TEXTURE_WIDTH) >= (GLint)(box->x + box->width) &&
-           level_parameter(gl, box->level, GL_TEXTURE_HEIGHT) >= (GLint)(box->y + box->height);
+    return gf_gl_level_value(gl, target, box->level, GL_TEXTURE_INTERNAL_FORMAT) ==
+               (GLint)format->internal &&
+           gf_gl_level_value(gl, target, box->level, GL_TEXTURE_WIDTH) >=
+               (GLint)(box->x + box->width) &&
+           gf_gl_level_value(gl, target, box->level, GL_TEXTURE_HEIGHT) >=
+               (GLint)(box->y + box->height);
 }
 
 bool gf_gl_pack_bind(gf_gl_edit *edit, const gf_image_access *access)

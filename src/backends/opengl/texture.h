@@ -63,6 +63,9 @@ ferry_status gf_gl_texture_new(const gf_texture *made, gf_texture **texture);
 
 /* ---- inspect.c ---- */
 
+/* A parameter of a level of the texture that is bound to `target`. */
+GLint gf_gl_level_value(const gf_gl *gl, GLenum target, uint32_t level, GLenum name);
+
 /* Refuses a volume in a compressed format that OpenGL defines only for flat images. */
 ferry_status gf_gl_check_volume(const ferry_image_info *info);
 
