@@ -101,6 +101,9 @@ typedef struct gf_image_table {
     ferry_status (*convert)(gf_device *device, gf_converter *converter,
                             const gf_image_access *access, const gf_recipe *recipe, gf_frame *frame,
                             gf_fence **fence);
+    /* They go to the start of the scratch instead, and once the fence has passed the core fetches
+     * them with the base table's copy(). So the application's stream does not wait for the link. */
+    bool converts_into_scratch;
 
     /* The frame for convert() always comes from pinned_create(). If its address may not begin a
      * page, this is the alignment that it does have. */

@@ -11,11 +11,6 @@
 /* A second waiter polls for this long before it sleeps. */
 #define SPIN_BESIDE_STEPPER (20 * GF_US)
 
-/* After the last work the progress thread ticks for a while before it parks. A small transfer can
- * count on the next tick, and spare its submitter the cost of a wake. */
-#define TICK GF_MS
-#define TICKING (10 * GF_MS)
-
 static uint64_t idle_time(ferry_context *context)
 {
     uint64_t moved_at = context->stepper.moved_at;
@@ -67,8 +62,8 @@ static void rest(ferry_context *context, unsigned epoch)
     if (context->in_flight > 0) {
         gf_back_off(idle, context->stepper.pace == GF_PACE_BUSY ? SPIN_WHILE_RUNNING : 0,
                     &progress->signal, epoch);
-    } else if (idle < TICKING) {
-        gf_signal_wait(&progress->signal, epoch, TICK);
+    } else if (gf_tick_length(idle) != GF_NEVER) {
+        gf_signal_wait(&progress->signal, epoch, gf_tick_length(idle));
     } else {
         progress->parked = true;
         if (context->in_flight == 0)
@@ -104,7 +99,7 @@ static void *run(void *argument)
         if (gf_process_exiting())
             gf_signal_wait(&progress->signal, epoch, GF_NEVER);
         else if (progress->caller_is_stepping)
-            gf_signal_wait(&progress->signal, epoch, TICK);
+            gf_signal_wait(&progress->signal, epoch, gf_tick_length(0));
         else {
             has_met_driver = has_met_driver || meet_driver(context);
             if (!has_met_driver || !gf_engine_drive(context))
@@ -140,10 +135,14 @@ void gf_engine_submitted(const gf_op *op)
     const gf_transfer *transfer = &op->transfer;
     bool small = gf_transfer_is_small(transfer);
     bool direct = transfer->path == GF_PATH_IN_PLACE;
+    /* All that is left of this kind is to see that its stream has passed it. */
+    bool enqueued = transfer->path == GF_PATH_STREAM && op->traits.ends_with_fence &&
+                    (small || op->in_stream.fed_by_submitter);
     context->stepper.moved_at = gf_now();
     /* Starting a large staged transfer means waking workers, which is not the submitter's job. */
-    bool under_way = (small || direct || context->owns_thread) && gf_engine_step(context);
-    bool one_chunk = small || (direct && transfer->host.size <= GF_DIRECT_CHUNK);
+    bool steps = small || direct || enqueued || context->owns_thread;
+    bool under_way = (steps && gf_engine_step(context)) || enqueued;
+    bool one_chunk = small || enqueued || (direct && transfer->host.size <= GF_DIRECT_CHUNK);
     bool can_wait_a_tick = under_way && one_chunk && !op->callback && context->in_flight <= 1;
     if (context->progress.parked || !(can_wait_a_tick || context->progress.caller_is_stepping))
         gf_progress_wake(context);

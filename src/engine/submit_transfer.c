@@ -1,5 +1,6 @@
 /* Submitting a transfer between host spans and buffers. */
 #include "engine/scheduler.h"
+#include "transfer/tuning.h"
 
 #define LARGEST_PREFETCH (8 * GF_KIB)
 
@@ -29,7 +30,7 @@ static ferry_status submit(gf_call *call, gf_op *op, ferry_ticket *ticket)
     ferry_context *context = call->context;
     const gf_stream_table *streams = context->backend->streams;
     gf_transfer *transfer = &op->transfer;
-    transfer->after_rest = context->progress.parked;
+    transfer->after_rest = gf_is_rest(context->stepper.moved_at, gf_now());
     gf_host_kind kind = GF_HOST_PAGEABLE;
     ferry_status status = transfer->host.size > 0 ? gf_route_classify(op, &kind) : FERRY_OK;
     if (status == FERRY_OK)

@@ -65,10 +65,30 @@ static ferry_status copy_whole(gf_image_transfer *transfer, gf_fence **fence)
     return images->copy(device, &transfer->access, frame, fence);
 }
 
+static ferry_status fetch_result(const gf_image_transfer *transfer, gf_fence **fence)
+{
+    gf_device *device = transfer->op->context->device;
+    const gf_frame *frame = &transfer->frames[0]->frame;
+    size_t size = gf_recipe_result_bytes(&transfer->converting.recipe);
+    gf_device_run run = {.memory = frame->scratch, .width = size, .rows = 1, .pitch = size};
+    gf_copy copy = {.direction = GF_DOWNLOAD,
+                    .runs = &run,
+                    .run_count = 1,
+                    .host = frame->pinned.host,
+                    .pinned = &frame->pinned};
+    return device->backend->copy(device, &copy, fence);
+}
+
 static ferry_status start_whole(gf_chunk *chunk)
 {
     gf_image_transfer *transfer = gf_image_transfer_of(chunk->op);
-    return transfer->captured ? FERRY_OK : copy_whole(transfer, &chunk->fence);
+    bool fetches = transfer->converting.by == FERRY_CONVERTER_DEVICE &&
+                   chunk->op->context->backend->images->converts_into_scratch;
+    if (transfer->captured)
+        return fetches ? fetch_result(transfer, &chunk->fence) : FERRY_OK;
+    transfer->captured = true;
+    GF_TRY(copy_whole(transfer, &chunk->fence));
+    return fetches ? FERRY_PENDING : FERRY_OK;
 }
 
 /* ---- Bands ---- */

@@ -44,7 +44,7 @@ typedef struct gf_image_transfer {
     /* The operation and a borrower. The last to lower it gives the frame back. */
     atomic_uint owners;
 
-    bool captured;         /* the submit call has started the copy to the frame or the snapshot */
+    bool captured;         /* the device has been told to read or write the texture */
     size_t snapshot_bytes; /* counted against the limit; 0 if it needs none */
     ferry_image *snapshot;
 

@@ -21,20 +21,20 @@
 #define SPIN_WHILE_RUNNING (300 * GF_US)
 #define SPIN_WHILE_WAITING (100 * GF_US)
 
-/* After the last work the thread ticks for a while before it parks. A submitter who feeds its own
- * transfer can count on the next tick, and spare itself the cost of a wake. */
-#define TICK GF_MS
-#define TICKING (10 * GF_MS)
-
 /* A submitter leaves the rest to the thread when nothing has moved for this long. */
 #define SUBMITTERS_PATIENCE (200 * GF_US)
+
+typedef struct slot_job {
+    gf_span_job work;
+    struct gf_feeder *feeder;
+} slot_job;
 
 typedef struct slot_set {
     size_t at;
     size_t size;
     size_t largest_slot;
     const void *owner; /* a channel, or for a shared slot set a segment */
-    gf_span_job jobs[MOST_SLOTS];
+    slot_job jobs[MOST_SLOTS];
     gf_track track;
 } slot_set;
 
@@ -103,19 +103,23 @@ static _Atomic uint32_t *counter(const gf_feeder *feeder, size_t at)
 
 /* ---- The thread ---- */
 
+static void copy_slot(gf_job *job, size_t offset, size_t size);
+
 static void post_chunk(gf_feeder *feeder, segment *range)
 {
     gf_op *op = range->op;
     const gf_handshake *handshake = &range->handshake;
     size_t offset = range->posted * handshake->slot_size;
     uint32_t slot = range->posted++ % handshake->slots;
-    gf_span_job *work = &range->through->jobs[slot];
+    gf_span_job *work = &range->through->jobs[slot].work;
     /* At exit the memory may be gone, and the stream must still get to its end. */
     if (gf_process_exiting())
         return;
     gf_tuning_describe_job(op, work, range->start + offset,
                            GF_MIN(handshake->slot_size, range->size - offset),
                            feeder->memory.host + handshake->slots_at + slot * handshake->slot_size);
+    work->job.copy = copy_slot;
+    range->through->jobs[slot].feeder = feeder;
     /* A small one wakes nobody. This thread copies it, once it has dropped the lock. */
     gf_tuning_post(op, work);
 }
@@ -138,7 +142,7 @@ static void trace_device(segment *range, uint32_t seen)
 static void collect(segment *range)
 {
     while (range->copied < range->posted &&
-           gf_job_done(&range->through->jobs[range->copied % range->handshake.slots].job))
+           gf_job_done(&range->through->jobs[range->copied % range->handshake.slots].work.job))
         range->copied++;
 }
 
@@ -208,14 +212,31 @@ static void step_channel(gf_feeder *feeder, gf_channel *channel, gf_step *step)
     gf_list_append(&feeder->busy, &channel->link);
 }
 
+static void step_channels(gf_feeder *feeder, gf_step *step)
+{
+    GF_EACH (link, &feeder->busy)
+        step_channel(feeder, GF_OWNER(link, gf_channel, link), step);
+}
+
+/* The thread may have lost its core, often to the application's, which spins until the stream has
+ * finished. So whoever begins a chunk makes a step too. The unfinished job keeps the feeder open. */
+static void copy_slot(gf_job *job, size_t offset, size_t size)
+{
+    gf_feeder *feeder = ((slot_job *)job)->feeder;
+    gf_span_job_copy(job, offset, size);
+    if (offset == 0 && size < job->size && gf_try_lock(&feeder->part.lock)) {
+        step_channels(feeder, &(gf_step){0});
+        gf_unlock(&feeder->part.lock);
+    }
+}
+
 /* One step, or else a portion of copying. True if that got anywhere. */
 static bool drive(gf_feeder *feeder, gf_pace *pace)
 {
     ferry_context *context = feeder->part.context;
     gf_step step = {0};
     gf_lock(&feeder->part.lock);
-    GF_EACH (link, &feeder->busy)
-        step_channel(feeder, GF_OWNER(link, gf_channel, link), &step);
+    step_channels(feeder, &step);
     gf_unlock(&feeder->part.lock);
     *pace = step.pace;
     bool moved = step.moved || (step.pace == GF_PACE_BUSY && gf_tuning_help_copy(context->pool));
@@ -239,8 +260,8 @@ static void rest(gf_feeder *feeder, gf_pace pace, uint64_t idle, unsigned epoch)
         gf_signal_wait(&feeder->signal, epoch, gf_nap_length(idle));
     else if (feeder->parked)
         gf_signal_wait(&feeder->signal, epoch, GF_NEVER);
-    else if (idle < TICKING)
-        gf_signal_wait(&feeder->signal, epoch, TICK);
+    else if (gf_tick_length(idle) != GF_NEVER)
+        gf_signal_wait(&feeder->signal, epoch, gf_tick_length(idle));
     else
         feeder->parked = true;
 }
@@ -256,7 +277,7 @@ static void *run_feeder(void *argument)
         gf_pace pace = GF_PACE_BLOCKED;
         bool moved = false;
         if (feeder->helpers > 0)
-            gf_signal_wait(&feeder->signal, epoch, TICK);
+            gf_signal_wait(&feeder->signal, epoch, gf_tick_length(0));
         else if (!(moved = drive(feeder, &pace)))
             rest(feeder, pace, gf_now() - moved_at, epoch);
         if (moved || gf_signal_epoch(&feeder->signal) != epoch) {
@@ -346,7 +367,7 @@ static bool is_quiet(gf_part *part)
     bool quiet = true;
     gf_lock(&part->lock);
     for (size_t i = 0; i < SETS * MOST_SLOTS; i++)
-        quiet &= gf_job_done(&sets[i / MOST_SLOTS].jobs[i % MOST_SLOTS].job);
+        quiet &= gf_job_done(&sets[i / MOST_SLOTS].jobs[i % MOST_SLOTS].work.job);
     gf_unlock(&part->lock);
     return quiet;
 }

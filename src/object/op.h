@@ -90,7 +90,7 @@ typedef struct gf_transfer {
     gf_pin *pin;           /* holds the host memory, or NULL */
     gf_pin **other_pins;   /* without that, any that ferry_host_free() could take from under it */
     size_t series_bytes;   /* of a pipeline's run that this is part of, or 0 */
-    bool after_rest;       /* the context had gone to sleep */
+    bool after_rest;       /* see gf_is_rest() */
     bool permuted;         /* staged chunks go to a kernel as ranges of a view, and not as runs */
     bool packs_for_driver; /* an upload that a stream hands to the driver is packed in the call */
     void *packed;          /* for that; freed with the operation */

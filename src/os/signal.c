@@ -6,6 +6,10 @@
 #define SHORTEST_NAP (20 * GF_US)
 #define LONGEST_NAP (500 * GF_US)
 
+#define SHORTEST_TICK GF_MS
+#define LONGEST_TICK (10 * GF_MS)
+#define TICKING (50 * GF_MS) /* longer than the gap between a program's frames */
+
 void gf_signal_wait(gf_signal *signal, unsigned epoch, uint64_t timeout_ns)
 {
     signal->sleepers++;
@@ -38,6 +42,11 @@ void gf_spin(uint64_t idle_ns)
 uint64_t gf_nap_length(uint64_t idle_ns)
 {
     return GF_MIN(GF_MAX(idle_ns / 16, SHORTEST_NAP), LONGEST_NAP);
+}
+
+uint64_t gf_tick_length(uint64_t idle_ns)
+{
+    return idle_ns < TICKING ? GF_MIN(GF_MAX(idle_ns / 2, SHORTEST_TICK), LONGEST_TICK) : GF_NEVER;
 }
 
 void gf_back_off(uint64_t idle_ns, uint64_t spin_ns, gf_signal *signal, unsigned epoch)

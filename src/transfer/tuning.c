@@ -15,8 +15,6 @@
 #define STREAMED_TRANSFER (32 * GF_KIB)
 
 #define BYTES_PER_WORKER (64 * GF_KIB)
-/* Up to here the stepper is done with a transfer before workers that have slept long could help. */
-#define LONE_TRANSFER (256 * GF_KIB)
 
 /* A chunk costs the device 3 us, so it does not pay to make those at the ends any smaller. */
 #define END_CHUNK (512 * GF_KIB)
@@ -145,7 +143,7 @@ static void plan_chunks(gf_op *op, size_t block_size)
     size_t size = transfer->host.size;
     size_t sustained = GF_MAX(size, transfer->series_bytes);
     bool alone = op->context->settings.one_cpu || gf_transfer_is_small(transfer) ||
-                 (transfer->after_rest && sustained <= LONE_TRANSFER);
+                 (transfer->after_rest && sustained <= GF_LONE_TRANSFER);
 
     plan->chunk_size = plan->first_chunk_size = staged_chunk_size(sustained, block_size);
     plan->style.portion = portion_size(op, sustained);

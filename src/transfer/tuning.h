@@ -7,6 +7,9 @@
 /* Up to here the stepper copies a flat transfer itself, even inside a submit or a poll. */
 #define GF_SMALL_TRANSFER (64 * GF_KIB)
 
+/* Up to here the stepper is done with a transfer before workers that have slept long could help. */
+#define GF_LONE_TRANSFER (256 * GF_KIB)
+
 /* Pieces up to here are short enough for the stepper to copy between steps. */
 #define GF_SHORT_PORTION (128 * GF_KIB)
 
@@ -16,6 +19,12 @@
 /* Between two copies the engine idles for about 2 us, which is 0.3% of one this long. Longer ones
  * would keep other queues waiting, because copy engines do not preempt. */
 #define GF_DIRECT_CHUNK (32 * GF_MIB)
+
+/* Whether a gap in the work leaves the workers slow to wake, and the caches cold. */
+static inline bool gf_is_rest(uint64_t from, uint64_t to)
+{
+    return to > from + 10 * GF_MS;
+}
 
 static inline bool gf_transfer_is_small(const gf_transfer *transfer)
 {

@@ -157,6 +157,10 @@ static ferry_status copy_and_wait(const request *copy)
     /* No worker would help, and the caller waits anyway. */
     if (pinned || copy->size <= GF_SMALL_TRANSFER || settings->one_cpu)
         return wait_by_driver(*copy, copy->size);
+    uint64_t now = gf_now();
+    if (gf_is_rest(atomic_exchange(&copy->implicit->last_copy, now), now) &&
+        copy->size <= GF_LONE_TRANSFER)
+        return wait_by_driver(*copy, copy->size);
     /* The driver takes page faults one at a time. */
     if (!upload && copy->size >= GF_MIB && gf_pages_untouched(copy->dst, copy->size))
         return wait_by_gpuferry(copy);

@@ -36,18 +36,28 @@ ferry_status gf_cuda_converter_create(gf_device *device, gf_converter **converte
     return status;
 }
 
+static size_t room_for_result(const gf_recipe *recipe)
+{
+    return gf_round_up(gf_recipe_result_bytes(recipe), 256);
+}
+
 size_t gf_cuda_converter_needs(gf_device *device, gf_converter *converter,
                                const gf_image_access *access, const gf_recipe *recipe)
 {
     (void)device, (void)converter, (void)access;
-    return gf_recipe_source_bytes(recipe);
+    return room_for_result(recipe) + gf_recipe_source_bytes(recipe);
+}
+
+CUdeviceptr gf_cuda_rows_to_convert(const gf_recipe *recipe, const gf_frame *frame)
+{
+    return gf_cuda_address(frame->scratch) + room_for_result(recipe);
 }
 
 ferry_status gf_cuda_convert_rows(gf_device *device, gf_converter *converter,
                                   const gf_recipe *recipe, gf_frame *frame, CUstream stream)
 {
-    CUdeviceptr result = gf_cuda_mapped(&frame->pinned, 0);
-    CUdeviceptr source = gf_cuda_address(frame->scratch);
+    CUdeviceptr result = gf_cuda_address(frame->scratch);
+    CUdeviceptr source = gf_cuda_rows_to_convert(recipe, frame);
     void *arguments[] = {&result, &source, (void *)recipe};
     unsigned blocks = (recipe->words + GF_GROUP_WORDS - 1) / GF_GROUP_WORDS;
     return GF_CU(device, LaunchKernel, converter->kernel, blocks, 1, 1, GF_GROUP_WORDS, 1, 1, 0,

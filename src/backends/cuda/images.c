@@ -154,7 +154,7 @@ static ferry_status convert(gf_device *device, gf_converter *converter,
 {
     CUDA_MEMCPY3D copy = copy_of(access);
     copy.dstMemoryType = CU_MEMORYTYPE_DEVICE;
-    copy.dstDevice = gf_cuda_address(frame->scratch);
+    copy.dstDevice = gf_cuda_rows_to_convert(recipe, frame);
     copy.dstPitch = copy.WidthInBytes;
     copy.dstHeight = copy.Height;
     CUstream stream = stream_for(device, access);
@@ -187,6 +187,7 @@ const gf_image_table gf_cuda_images = {
     .converter_destroy = gf_cuda_converter_destroy,
     .converter_needs = gf_cuda_converter_needs,
     .convert = convert,
+    .converts_into_scratch = true,
 };
 
 ferry_status gf_cuda_texture_wrap(gf_device *device, CUarray array, gf_texture **texture,
