@@ -25,4 +25,15 @@ unsigned char *pixels_of(ferry_image *image, const ferry_image_region *region, s
 /* Fails if any of the application's state, or its pending error, has changed. */
 void assert_state_is_intact(void);
 
+void needs_compute(void);
+
+#define PLAIN_SHADER "out float x; void main() { x = 1.0; }"
+
+/* Between opengl_begin() and opengl_end(). The program is left in use. */
+GLuint new_program(const char *vertex_shader);
+GLint integer(GLenum name);
+
+/* Fails if the call changes the program, the storage bindings or the sampler. */
+void check_program_is_put_back(void (*use_a_shader)(void));
+
 #endif

@@ -21,73 +21,21 @@ static bool convert_a_texel(ferry_image *image)
 
 static ferry_image *new_texel(void)
 {
-    if (opengl_is_oldest)
-        skip_because("this version has no compute shaders");
+    needs_compute();
     ferry_image *image = new_image((ferry_image_info){.format = FERRY_FORMAT_RGBA8, .width = 1});
     app->write_image(image, 0, "\1\2\3\4");
     return image;
 }
 
-/* Between opengl_begin() and opengl_end(), as are the next two. */
-static GLuint new_program(const char *vertex_shader)
+static void convert_on_the_device(void)
 {
-    const char *version = opengl_is_es ? "#version 310 es\n" : "#version 430\n";
-    const char *texts[][2] = {{version, vertex_shader}, {version, "void main() {}"}};
-    GLuint program = GL(CreateProgram)();
-    for (size_t i = 0; i < COUNT(texts); i++) {
-        GLuint shader = GL(CreateShader)(i ? GL_FRAGMENT_SHADER : GL_VERTEX_SHADER);
-        GL(ShaderSource)(shader, 2, texts[i], NULL);
-        GL(CompileShader)(shader);
-        GL(AttachShader)(program, shader);
-        GL(DeleteShader)(shader);
-    }
-    GL(ProgramParameteri)(program, GL_PROGRAM_SEPARABLE, GL_TRUE);
-    GL(TransformFeedbackVaryings)(program, 1, (const char *[]){"x"}, GL_INTERLEAVED_ATTRIBS);
-    GL(LinkProgram)(program);
-    GL(UseProgram)(program);
-    return program;
+    assert_true(convert_a_texel(new_texel()));
 }
-
-static GLint integer(GLenum name)
-{
-    GLint value = 0;
-    GL(GetIntegerv)(name, &value);
-    return value;
-}
-
-static GLint64 storage_value(GLenum name, GLuint index)
-{
-    GLint64 value = 0;
-    GL(GetInteger64i_v)(name, index, &value);
-    return value;
-}
-
-#define PLAIN_SHADER "out float x; void main() { x = 1.0; }"
 
 TEST(a_conversion_puts_back_the_program_and_the_storage_bindings)
 {
-    ferry_image *image = new_texel();
-    GLuint buffers[] = {opengl_new_buffer(KIB, NULL), opengl_new_buffer(KIB, NULL),
-                        opengl_new_buffer(KIB, NULL)};
-    opengl_begin();
-    GLuint program = new_program(PLAIN_SHADER);
-    GL(BindBufferRange)(GL_SHADER_STORAGE_BUFFER, 0, buffers[0], 256, 100);
-    GL(BindBufferBase)(GL_SHADER_STORAGE_BUFFER, 1, buffers[1]);
-    GL(BindBuffer)(GL_SHADER_STORAGE_BUFFER, buffers[2]);
-    opengl_end();
-    assert_true(convert_a_texel(image));
-    opengl_begin();
-    const GLint64 found[] = {integer(GL_CURRENT_PROGRAM),
-                             integer(GL_SHADER_STORAGE_BUFFER_BINDING),
-                             storage_value(GL_SHADER_STORAGE_BUFFER_BINDING, 0),
-                             storage_value(GL_SHADER_STORAGE_BUFFER_START, 0),
-                             storage_value(GL_SHADER_STORAGE_BUFFER_SIZE, 0),
-                             storage_value(GL_SHADER_STORAGE_BUFFER_BINDING, 1),
-                             storage_value(GL_SHADER_STORAGE_BUFFER_SIZE, 1)};
-    GL(UseProgram)(0);
-    opengl_end();
-    const GLint64 expected[] = {program, buffers[2], buffers[0], 256, 100, buffers[1], 0};
-    assert_memory_equal(found, expected, sizeof found);
+    needs_compute();
+    check_program_is_put_back(convert_on_the_device);
 }
 
 TEST(the_workers_convert_during_transform_feedback_and_beside_a_deleted_program)
@@ -152,8 +100,7 @@ TEST(a_conversion_keeps_the_choice_of_subroutines)
 
 TEST(no_setting_of_a_texture_or_its_unit_changes_a_conversion)
 {
-    if (opengl_is_oldest)
-        skip_because("this version has no compute shaders");
+    needs_compute();
     static const GLint settings[][2] = {{GL_TEXTURE_MIN_FILTER, GL_LINEAR_MIPMAP_LINEAR},
                                         {GL_TEXTURE_SWIZZLE_R, GL_ONE},
                                         {GL_TEXTURE_SWIZZLE_A, GL_RED},

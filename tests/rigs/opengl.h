@@ -56,6 +56,13 @@ void opengl_spy_start(void);
 
 extern size_t opengl_buffer_copies; /* calls of glCopyBufferSubData() */
 extern size_t opengl_stalls;        /* calls that wait for the device */
+extern size_t opengl_dispatches;    /* calls of glDispatchCompute() */
+extern size_t opengl_compilations;  /* calls of glCreateShaderProgramv() */
+
+/* gpuferry looks at the first two when it attaches. */
+extern const char *opengl_vendor;          /* NULL for the driver's own */
+extern const char *opengl_hidden_function; /* the start of names that are not found, or NULL */
+extern bool opengl_breaks_shaders;
 
 void opengl_set_fault_source(bool (*fires)(void));
 size_t opengl_live_objects(void);

@@ -6,6 +6,11 @@
 
 size_t opengl_stalls;
 size_t opengl_buffer_copies;
+size_t opengl_dispatches;
+size_t opengl_compilations;
+const char *opengl_vendor;
+const char *opengl_hidden_function;
+bool opengl_breaks_shaders;
 
 static bool (*fault_fires)(void);
 static size_t live;
@@ -147,10 +152,11 @@ PIXEL_COPY(TexSubImage2D, UNPACK,
             GLenum type, const void *at),
            (target, level, x, y, w, h, layout, type, at))
 
-/* gpuferry's one shader writes to the buffer that it bound last. */
+/* Each of gpuferry's shaders writes to the buffer that was bound last. */
 static void spy_DispatchCompute(GLuint x, GLuint y, GLuint z)
 {
     opengl_range written = {.target = GL_SHADER_STORAGE_BUFFER};
+    opengl_dispatches++;
     if (fails())
         return;
     opengl_lag_before_write(written);
@@ -162,6 +168,12 @@ static void spy_DispatchCompute(GLuint x, GLuint y, GLuint z)
 
 static GLuint spy_CreateShaderProgramv(GLenum type, GLsizei count, const GLchar *const *texts)
 {
+    static const GLchar *const broken = "#error";
+    opengl_compilations++;
+    if (opengl_breaks_shaders) {
+        texts = &broken;
+        count = 1;
+    }
     GLuint program = fails() ? 0 : GL(CreateShaderProgramv)(type, count, texts);
     live += program != 0;
     return program;
@@ -208,11 +220,13 @@ COUNTED(Textures, false)
 COUNTED(Framebuffers, false)
 COUNTED(Renderbuffers, false)
 
-/* ---- Looking old ---- */
+/* ---- Looking like another driver ---- */
 
 static const GLubyte *spy_GetString(GLenum name)
 {
     const GLubyte *real = GL(GetString)(name);
+    if (real && name == GL_VENDOR && opengl_vendor)
+        return (const GLubyte *)opengl_vendor;
     if (!real || name != GL_VERSION || !opengl_is_oldest)
         return real;
     return (const GLubyte *)(opengl_is_es ? "OpenGL ES 3.0 (rig)" : "3.3 (rig)");
@@ -243,6 +257,8 @@ ferry_opengl_function opengl_spy_find(const char *name)
         SPY(DispatchCompute) SPY(CreateShaderProgramv) SPY(DeleteProgram)
     };
     /* clang-format on */
+    if (opengl_hidden_function && strstr(name, opengl_hidden_function) == name)
+        return NULL;
     for (size_t i = 0; i < COUNT(spies); i++) {
         bool any_suffix = strcmp(spies[i].name, "glGetGraphicsResetStatus") == 0;
         if (strncmp(name, spies[i].name, strlen(spies[i].name) + !any_suffix) == 0)

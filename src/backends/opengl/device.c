@@ -110,6 +110,7 @@ static void close_device(gf_device *base)
     if (device->headless) {
         gf_gl_headless_destroy(device->headless);
     } else if (!device->gone && enter(base, &scope) == FERRY_OK) {
+        gf_gl_packer_destroy(&device->gl, &device->packer);
         device->gl.DeleteSamplers(1, &device->token);
         leave(base, &scope);
     }

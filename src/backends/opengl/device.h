@@ -7,9 +7,18 @@
 #include "backends/opengl/state.h"
 #include "os/os.h"
 
+/* The shader of pack.c, which is compiled when it is first needed. */
+typedef struct gf_gl_packer {
+    GLuint program;
+    GLuint sampler; /* without mipmaps */
+    bool tried;
+    bool ready;
+} gf_gl_packer;
+
 typedef struct gf_opengl_device {
     gf_device base;
     gf_gl gl;
+    gf_gl_packer packer;
     gf_thread owner;
     gf_gl_headless *headless;          /* or else the application's context: */
     const gf_gl_window_system *system; /* NULL if it is not one that gpuferry knows */

@@ -110,10 +110,16 @@ ferry_status gf_gl_load(gf_gl *gl, ferry_opengl_loader loader)
     GF_OPENGL_FUNCTIONS(LOAD)
     load_optional(gl, loader);
     gl->has_compute = load_compute(gl, loader);
+    GLint64 largest_block = 0;
+    if (gl->has_compute)
+        gl->GetInteger64v(GL_MAX_SHADER_STORAGE_BLOCK_SIZE, &largest_block);
+    gl->largest_block = (size_t)largest_block;
     gl->has_stencil_texturing = has(gl, 43, 31, "GL_ARB_stencil_texturing");
     gl->reads_depth = has(gl, 10, GF_OPENGL_NEVER, "GL_NV_read_depth");
     const char *vendor = (const char *)gl->GetString(GL_VENDOR);
-    gl->loses_levels = vendor && strstr(vendor, "NVIDIA");
+    bool is_nvidia = vendor && strstr(vendor, "NVIDIA");
+    gl->loses_levels = is_nvidia;
+    gl->samples_depth_exactly = is_nvidia && !gl->is_es;
     gl->has_block_store = has(gl, 42, GF_OPENGL_NEVER, "GL_ARB_compressed_texture_pixel_storage");
     gl->has_imaging = gl->PixelTransferf && has_extension(gl, "GL_ARB_imaging");
     gl->has_srgb_switch = has(gl, 30, GF_OPENGL_NEVER, "GL_EXT_sRGB_write_control");

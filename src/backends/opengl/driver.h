@@ -129,6 +129,7 @@ typedef struct gf_gl {
     void (*PixelTransferf)(GLenum name, GLfloat value);
     void (*WindowRectangles)(GLenum mode, GLsizei count, const GLint *boxes);
     void (*GetIntegeri_v)(GLenum name, GLuint index, GLint *values);
+    size_t largest_block; /* of shader storage */
     bool has_compute;
     bool has_stencil_texturing;
     bool has_imaging; /* a compatibility profile's colour tables and filters */
@@ -138,6 +139,7 @@ typedef struct gf_gl {
     bool is_es;
     int version; /* 33 for 3.3 */
     bool reads_depth;
+    bool samples_depth_exactly; /* all 24 bits of it, which OpenGL does not promise */
     bool loses_levels; /* one reads as zeros once the base level has been moved past it and back */
     bool has_block_store; /* GL_PACK_COMPRESSED_BLOCK_SIZE and its kin */
     bool has_pack_invert;

@@ -198,7 +198,7 @@ static ferry_status copy(gf_device *device, const gf_image_access *access, gf_fr
     else if (access->texture->target == GL_BUFFER)
         read_snapshot(&edit, access, buffer);
     else
-        status = gf_gl_read(&edit, access, buffer);
+        status = gf_gl_pack_or_read(&edit, &gf_opengl(device)->packer, access, buffer);
     status =
         gf_gl_end_copy(&edit, status, upload ? "writing a texture" : "reading an image", fence);
     if (status != FERRY_OK && status != FERRY_ERROR_DEVICE_LOST)
@@ -218,7 +218,7 @@ static ferry_status snapshot(gf_device *device, const gf_image_access *access, g
     size_t size = box->depth * gf_gl_slice_bytes(access, box->width, box->height);
     ferry_status status = gf_gl_buffer_create(&edit, size, GL_STATIC_COPY, &made->name);
     if (status == FERRY_OK)
-        status = gf_gl_read(&edit, access, made->name);
+        status = gf_gl_pack_or_read(&edit, &gf_opengl(device)->packer, access, made->name);
     status = gf_gl_end_copy(&edit, status, "taking a snapshot", fence);
     if (status == FERRY_OK)
         *taken = made;

@@ -1,5 +1,6 @@
 /* Reading a texture into packed rows with a compute shader. NVIDIA's own read into device memory
  * takes nearly twice as long as the link would, and for 24-bit depth it runs on the CPU. */
+#include "backends/opengl/program.h"
 #include "backends/opengl/texture.h"
 
 #define GROUP_SIDE 16             /* as in the shader */
@@ -14,7 +15,8 @@ enum {
 };
 
 /* The words are those that gf_gl_read() would give, but llvmpipe samples depth up to a step off. */
-const char gf_gl_pack_shader[] =
+static const char shader[] =
+    "#version 430\n"
     "layout(local_size_x = 16, local_size_y = 16) in;\n"
     "layout(std430, binding = 0) writeonly buffer Rows { uint words[]; };\n"
     "layout(location = 0) uniform sampler2D image;\n"
@@ -39,6 +41,34 @@ const char gf_gl_pack_shader[] =
     "        words[index] = texel.r < 1.0 ? uint(texel.r * 4294967296.0) : ~0U;\n"
     "    }\n"
     "}\n";
+
+static ferry_status compile(gf_gl *gl, gf_gl_packer *packer)
+{
+    GF_TRY(gf_gl_link_program(gl, (const char *[]){shader}, 1, &packer->program));
+    gl->GenSamplers(1, &packer->sampler);
+    gl->SamplerParameterf(packer->sampler, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
+    gl->SamplerParameterf(packer->sampler, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
+    return gf_gl_check(gl, "making a sampler");
+}
+
+static bool is_ready(gf_gl *gl, gf_gl_packer *packer)
+{
+    if (!packer->tried && !gl->is_es && gl->TextureBarrier) {
+        packer->tried = true;
+        packer->ready = compile(gl, packer) == FERRY_OK;
+        if (!packer->ready)
+            gf_log(GF_LOG_INFO, "images will be read without a shader: %s", ferry_last_error());
+    }
+    return packer->ready;
+}
+
+void gf_gl_packer_destroy(const gf_gl *gl, const gf_gl_packer *packer)
+{
+    if (!packer->tried)
+        return;
+    gl->DeleteProgram(packer->program);
+    gl->DeleteSamplers(1, &packer->sampler);
+}
 
 static int kind_of(const gf_gl_format *format)
 {
@@ -85,10 +115,11 @@ static bool fetches_plainly(const gf_gl *gl, const gf_image_access *access)
                (GLint)(box->y + box->height);
 }
 
-bool gf_gl_pack_bind(gf_gl_edit *edit, const gf_image_access *access)
+bool gf_gl_pack_bind(gf_gl_edit *edit, gf_gl_packer *packer, const gf_image_access *access)
 {
     const gf_texture *texture = access->texture;
-    if (kind_of(texture->format) == PACK_NOTHING)
+    if (kind_of(texture->format) == PACK_NOTHING || access->box.depth > 1 ||
+        !is_ready(edit->gl, packer))
         return false;
     if (texture->depth_copy) {
         gf_gl_copy_depth(edit, access, 0);
@@ -101,12 +132,20 @@ bool gf_gl_pack_bind(gf_gl_edit *edit, const gf_image_access *access)
     return fetches_plainly(edit->gl, access);
 }
 
-void gf_gl_pack_dispatch(const gf_gl *gl, const gf_image_access *access, GLuint sampler)
+static size_t packed_bytes(const gf_image_access *access)
+{
+    return gf_gl_slice_bytes(access, access->box.width, access->box.height);
+}
+
+ferry_status gf_gl_pack_dispatch(gf_gl *gl, const gf_gl_packer *packer,
+                                 const gf_image_access *access, GLuint buffer)
 {
     const gf_box *box = &access->box;
+    gf_gl_storage rows = {buffer, 0, (GLint64)packed_bytes(access)};
+    GF_TRY(gf_gl_use_program(gl, packer->program, &rows, 1));
     GLint unit = gf_gl_integer(gl, GL_ACTIVE_TEXTURE) - GL_TEXTURE0;
     GLuint before = (GLuint)gf_gl_integer(gl, GL_SAMPLER_BINDING);
-    gl->BindSampler((GLuint)unit, sampler);
+    gl->BindSampler((GLuint)unit, packer->sampler);
     gl->Uniform1i(0, unit);
     gl->Uniform4i(1, (GLint)box->x, (GLint)box->y, (GLint)box->width, (GLint)box->height);
     gl->Uniform1i(2, kind_of(access->texture->format));
@@ -115,4 +154,21 @@ void gf_gl_pack_dispatch(const gf_gl *gl, const gf_image_access *access, GLuint 
     gl->DispatchCompute((box->width - 1) / GROUP_SIDE + 1, (box->height - 1) / GROUP_SIDE + 1, 1);
     gl->MemoryBarrier(GL_SHADER_STORAGE_BARRIER_BIT);
     gl->BindSampler((GLuint)unit, before);
+    return FERRY_OK;
+}
+
+ferry_status gf_gl_pack_or_read(gf_gl_edit *edit, gf_gl_packer *packer,
+                                const gf_image_access *access, GLuint buffer)
+{
+    gf_gl *gl = edit->gl;
+    bool packs = access->info.format == FERRY_FORMAT_D24 && gl->samples_depth_exactly &&
+                 gf_gl_can_dispatch(gl, packed_bytes(access)) &&
+                 gf_gl_pack_bind(edit, packer, access);
+    if (!packs)
+        return gf_gl_read(edit, access, buffer);
+    gf_gl_program_state saved = gf_gl_save_program(gl);
+    ferry_status status = gf_gl_pack_dispatch(gl, packer, access, buffer);
+    gf_gl_show_to_host(gl); /* a snapshot gets its barrier from gf_gl_begin_copy() */
+    gf_gl_restore_program(gl, &saved);
+    return status;
 }

@@ -87,12 +87,18 @@ void gf_gl_copy_depth(gf_gl_edit *edit, const gf_image_access *access, uint32_t 
 
 /* ---- pack.c: a quicker read of one layer, for desktop contexts ---- */
 
-extern const char gf_gl_pack_shader[];
+/* As gf_gl_read(), but 24-bit depth goes through the shader where that is possible and exact. */
+ferry_status gf_gl_pack_or_read(gf_gl_edit *edit, gf_gl_packer *packer,
+                                const gf_image_access *access, GLuint buffer);
 
-/* Binds a texture that has the access's texels. False if only gf_gl_read() can get them. */
-bool gf_gl_pack_bind(gf_gl_edit *edit, const gf_image_access *access);
-/* With the shader in use, writes the rows to storage binding 0. The sampler has no mipmaps. */
-void gf_gl_pack_dispatch(const gf_gl *gl, const gf_image_access *access, GLuint sampler);
+/* Its two steps, for any format, where gf_gl_can_dispatch() allows. The first binds a texture that
+ * has the access's texels, and is false if only gf_gl_read() can get them. The second writes the
+ * rows to `buffer`, and leaves the program for the caller to restore. */
+bool gf_gl_pack_bind(gf_gl_edit *edit, gf_gl_packer *packer, const gf_image_access *access);
+ferry_status gf_gl_pack_dispatch(gf_gl *gl, const gf_gl_packer *packer,
+                                 const gf_image_access *access, GLuint buffer);
+
+void gf_gl_packer_destroy(const gf_gl *gl, const gf_gl_packer *packer);
 
 /* ---- convert.c: the image table's slots ---- */
 
