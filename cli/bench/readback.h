@@ -5,7 +5,7 @@
 #include "baselines/frames.h"
 #include "baselines/native.h"
 
-#define MOST_READBACK_METHODS 7
+#define MOST_READBACK_METHODS 8
 #define MOST_READBACK_DEVICES 8
 
 typedef struct readback_plan {

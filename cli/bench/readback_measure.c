@@ -17,6 +17,8 @@
 #define ROTATION ((size_t)1 << 30) /* more than any cache */
 #define RENDER_PERIOD (1.0 / 60)
 #define POLLS_PER_FRAME 2
+#define PACED_TURN 8 /* frames that a method has timed before the next method's */
+#define MOST_PACED 32
 
 typedef struct method {
     const char *name;
@@ -174,12 +176,11 @@ static void wait_until(double due, bool sleeps)
 /* As a renderer does: it polls for earlier frames, submits one, and waits until the next is due.
  * Should it need a slot that is still in use, the wait counts. Readers have no poll, so theirs is
  * always that case. */
-static double time_render_thread(bench *state, const method *way, double frames_per_second,
-                                 bool sleeps)
+static void time_render_thread(bench *state, const method *way, double frames_per_second,
+                               bool sleeps, double seconds[PACED_TURN])
 {
     double period = MAX(RENDER_PERIOD, 2 / frames_per_second);
-    double seconds[LONGEST_BURST];
-    size_t length = MAX(state->burst / 2, 3 * FRAMES_IN_FLIGHT);
+    size_t length = FRAMES_IN_FLIGHT + PACED_TURN;
     size_t oldest = 0;
     for (size_t i = 0; i < length; i++) {
         double due = wall_clock() + period;
@@ -192,13 +193,31 @@ static double time_render_thread(bench *state, const method *way, double frames_
         if (i - oldest == FRAMES_IN_FLIGHT)
             finish_frame(state, way, oldest++, FERRY_FOREVER, false);
         start_frame(state, way, i);
-        seconds[i] = state->call_seconds;
+        if (i >= FRAMES_IN_FLIGHT)
+            seconds[i - FRAMES_IN_FLIGHT] = state->call_seconds;
         wait_until(due, sleeps);
     }
     while (oldest < length)
         finish_frame(state, way, oldest++, FERRY_FOREVER, false);
     check_addresses(state, way);
-    return median(seconds + FRAMES_IN_FLIGHT, length - FRAMES_IN_FLIGHT);
+}
+
+static void time_render_threads(bench *state, const method *methods, readback_device *measured)
+{
+    double sleeping[MOST_READBACK_METHODS][MOST_PACED];
+    double spinning[MOST_READBACK_METHODS][MOST_PACED];
+    size_t length = state->burst == LONGEST_BURST ? MOST_PACED : PACED_TURN;
+    for (size_t done = 0; done < length; done += PACED_TURN) {
+        for (size_t i = 0; i < measured->result_count; i++) {
+            double rate = measured->results[i].frames_per_second;
+            time_render_thread(state, &methods[i], rate, true, sleeping[i] + done);
+            time_render_thread(state, &methods[i], rate, false, spinning[i] + done);
+        }
+    }
+    for (size_t i = 0; i < measured->result_count; i++) {
+        measured->results[i].render_thread_seconds = median(sleeping[i], length);
+        measured->results[i].warm_render_thread_seconds = median(spinning[i], length);
+    }
 }
 
 static void set_up(bench *state, const session *open)
@@ -243,6 +262,7 @@ static size_t open_converting_methods(const bench *state, method methods[MOST_RE
             (method){.name = "libswscale", .reader = pinned, .converts = true, .by_swscale = true};
     if (peer && plan->conversion == FERRY_FORMAT_NV12 && peer->open(plan->width, plan->height))
         methods[count++] = (method){.name = peer->name, .reader = peer, .converts = true};
+    methods[count++] = (method){.name = "plain"};
     methods[count++] = (method){.name = "unconverted", .borrows = true};
     methods[count++] = (method){.name = "workers",
                                 .borrows = true,
@@ -310,15 +330,15 @@ void readback_measure(const readback_plan *plan, const session *open, const nati
     }
     *measured = (readback_device){.info = open->info, .result_count = count};
     for (size_t i = 0; i < count; i++) {
-        progress_show((double)(plan->rounds * count + i) / steps, "%s, %s, paced", open->info.id,
-                      methods[i].name);
-        double rate = median(rates + i * plan->rounds, plan->rounds);
-        double sleeping = time_render_thread(&state, &methods[i], rate, true);
-        double spinning = time_render_thread(&state, &methods[i], rate, false);
         const ferry_image_layout *layout = layout_of(&state, &methods[i]);
-        measured->results[i] = (readback_figures){methods[i].name, rate,           sleeping,
-                                                  spinning,        layout->format, layout->size};
+        measured->results[i] = (readback_figures){
+            .method = methods[i].name,
+            .frames_per_second = median(rates + i * plan->rounds, plan->rounds),
+            .format = layout->format,
+            .frame_bytes = layout->size};
     }
+    progress_show((double)(plan->rounds * count) / steps, "%s, paced", open->info.id);
+    time_render_threads(&state, methods, measured);
     measured->converter = state.converter;
     free(rates);
     tear_down(&state, methods, count);

@@ -24,6 +24,10 @@
 
 #define JOBS_TO_BE_ALONE 4
 
+/* A step between portions costs as much as copying 30 KiB. So while no worker takes any, as on a
+ * crowded host, a helper takes ever more of them at once. */
+#define LONGEST_CLAIM GF_MIB
+
 struct gf_pool {
     alignas(GF_CACHE_LINE) atomic_uint_least64_t offer;
     gf_job *_Atomic offered; /* these two change only while no portion is left */
@@ -116,18 +120,22 @@ bool gf_pool_serves_only(gf_pool *pool, uint64_t ticket, size_t *backlog)
     return only;
 }
 
-/* Gives the value of `offer` just after its claim, or 0 if there was no portion to claim. */
-static uint64_t claim_and_copy(gf_pool *pool, size_t largest)
+/* Claims one portion, or as many as `wanted` bytes hold. Gives the value of `offer` just after
+ * that, or 0 if there was no portion to claim. */
+static uint64_t claim_and_copy(gf_pool *pool, size_t largest, size_t wanted)
 {
     gf_job *job = NULL;
+    size_t count = 0;
     uint64_t offer = pool->offer;
     do {
-        if (PORTIONS_LEFT(offer) == 0 || pool->offered_portion > largest)
+        size_t portion = pool->offered_portion;
+        if (PORTIONS_LEFT(offer) == 0 || portion > largest)
             return 0;
         job = pool->offered;
-    } while (!atomic_compare_exchange_weak(&pool->offer, &offer, offer - 1));
+        count = wanted > portion ? GF_MIN(wanted / portion, PORTIONS_LEFT(offer)) : 1;
+    } while (!atomic_compare_exchange_weak(&pool->offer, &offer, offer - count));
 
-    uint64_t left = offer - 1;
+    uint64_t left = offer - count;
     if (PORTIONS_LEFT(left) == 0) {
         gf_lock(&pool->lock);
         renew_offer(pool);
@@ -135,29 +143,30 @@ static uint64_t claim_and_copy(gf_pool *pool, size_t largest)
         gf_unlock(&pool->lock);
     }
     size_t offset = (portions_of(job) - PORTIONS_LEFT(offer)) * job->portion;
-    copy_portion(job, offset, GF_MIN(job->portion, job->size - offset));
+    copy_portion(job, offset, GF_MIN(count * job->portion, job->size - offset));
     return left ? left : NEXT_SERIAL;
 }
 
 bool gf_pool_help(gf_pool *pool, size_t largest)
 {
-    return claim_and_copy(pool, largest) != 0;
-}
-
-bool gf_pool_help_if_stalled(gf_pool *pool)
-{
     static _Thread_local uint64_t seen;
     static _Thread_local uint64_t seen_at;
+    static _Thread_local size_t wanted;
     uint64_t offer = pool->offer;
     if (PORTIONS_LEFT(offer) == 0)
         return false;
-    if (offer != seen) {
+    size_t portion = pool->offered_portion;
+    if (portion > largest && offer != seen) {
         seen = offer;
         seen_at = gf_now();
         return false;
     }
-    size_t portion_ns = pool->offered_portion / 4; /* at 4 GB/s */
-    return gf_now() - seen_at > portion_ns && (seen = claim_and_copy(pool, SIZE_MAX)) != 0;
+    if (portion > largest && gf_now() - seen_at <= portion / 4) /* its time at 4 GB/s */
+        return false;
+    seen = claim_and_copy(pool, GF_MAX(largest, portion), wanted);
+    if (PORTIONS_LEFT(seen) > 0)
+        wanted = pool->offer == seen ? GF_MIN(2 * GF_MAX(wanted, portion), LONGEST_CLAIM) : 0;
+    return seen != 0;
 }
 
 unsigned gf_pool_awake(const gf_pool *pool)
@@ -224,7 +233,7 @@ static void *work(void *argument)
     uint64_t turn_began = 0;
     while (!pool->stopping) {
         bool is_surplus = leave_if_surplus(pool);
-        bool copied = !is_surplus && gf_pool_help(pool, SIZE_MAX);
+        bool copied = !is_surplus && claim_and_copy(pool, SIZE_MAX, 0) != 0;
         uint64_t now = gf_now();
         idle_since = copied ? now : idle_since;
         if (now - idle_since >= LINGER)

@@ -58,11 +58,8 @@ static inline bool gf_job_done(gf_job *job)
     return atomic_load_explicit(&job->remaining, memory_order_acquire) == 0;
 }
 
-/* Copies the next portion on this thread, if there is one and it is no larger than `largest`. */
+/* Copies the next portion on this thread, or several while it finds that it is alone. It leaves one
+ * above `largest` to the workers, unless none has taken any for as long as copying it takes. */
 bool gf_pool_help(gf_pool *pool, size_t largest);
-
-/* The same for a portion of any size, if no worker has taken one for as long as copying it takes.
- */
-bool gf_pool_help_if_stalled(gf_pool *pool);
 
 #endif

@@ -37,11 +37,16 @@ static ferry_status enqueue_chunks(gf_enqueuing *work, const gf_handshake *hands
 {
     const gf_transfer *transfer = &work->op->transfer;
     uint32_t lead = transfer->direction == GF_UPLOAD ? 0 : handshake->slots;
+    /* A download's first signal only wakes the workers, which its submitter has no need of. */
+    bool signals_arrival =
+        lead == 0 || end - first > handshake->slot_size || !work->op->in_stream.fed_by_submitter;
     uint32_t chunk = 0;
     for (size_t start = first; start < end; start += handshake->slot_size, chunk++) {
         uint32_t credit = handshake->base + 1 + chunk + 1 - lead;
-        GF_TRY(work->streams->signal(work->device, work->stream, handshake,
-                                     handshake->base + 1 + chunk, chunk >= lead ? &credit : NULL));
+        if (signals_arrival)
+            GF_TRY(work->streams->signal(work->device, work->stream, handshake,
+                                         handshake->base + 1 + chunk,
+                                         chunk >= lead ? &credit : NULL));
         size_t slot_at = handshake->slots_at + chunk % handshake->slots * handshake->slot_size;
         size_t size = GF_MIN(handshake->slot_size, end - start);
         gf_device_run run;

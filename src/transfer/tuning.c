@@ -91,9 +91,8 @@ static gf_stores stores_for(const ferry_context *context, gf_direction direction
     /* Workers that keep up with the link find a download in the cache, and lose by interleaving. */
     if (!upload && workers > 1 && (sustained >= SEARCHING_TRANSFER || workers < GF_ENOUGH_WORKERS))
         return GF_STORES_STREAMING;
-    return mixes && sustained >= MIXED_INTERLEAVED_TRANSFER && (upload || workers > 1)
-               ? GF_STORES_INTERLEAVED_MIXED
-               : GF_STORES_INTERLEAVED;
+    return upload && mixes && sustained >= MIXED_INTERLEAVED_TRANSFER ? GF_STORES_INTERLEAVED_MIXED
+                                                                      : GF_STORES_INTERLEAVED;
 }
 
 void gf_tuning_begin(ferry_context *context)
@@ -223,8 +222,7 @@ void gf_tuning_post(gf_op *op, gf_span_job *work)
 bool gf_tuning_help_copy(gf_pool *pool)
 {
     bool needed = gf_pool_awake(pool) < GF_ENOUGH_WORKERS;
-    return gf_pool_help(pool, needed ? SIZE_MAX : GF_SHORT_PORTION) ||
-           gf_pool_help_if_stalled(pool);
+    return gf_pool_help(pool, needed ? SIZE_MAX : GF_SHORT_PORTION);
 }
 
 /* Nothing overlaps the CPU's work on an upload's first chunk or a download's last, nor the device's

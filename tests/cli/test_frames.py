@@ -48,7 +48,7 @@ class Frames(unittest.TestCase):
             converted = ["libswscale", "libplacebo", "workers", "gpuferry", "borrowed"]
             self.assertEqual(
                 {method: result["format"] for method, result in results.items()},
-                dict.fromkeys(["pinned", "unconverted"], "RGBA8")
+                dict.fromkeys(["pinned", "plain", "unconverted"], "RGBA8")
                 | dict.fromkeys(converted, "NV12"),
             )
             rate = results["borrowed"]["frames_per_second"]
