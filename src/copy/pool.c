@@ -1,26 +1,16 @@
 #include "copy/pool.h"
 
+#include "copy/turns.h"
 #include "trace/trace.h"
 
 #include <stdalign.h>
 #include <string.h>
-
-/* Waking a sleeper takes 30 to 120 us, so workers stay up across the gaps between chunks and
- * between transfers that follow each other. */
-#define LINGER (200 * GF_US)
 
 /* Pieces are claimed without the lock, which a dozen workers would each wait a microsecond for. The
  * offer is a serial number above a count of portions left, so a claim that succeeds shows that the
  * job was the same all along. */
 #define PORTIONS_LEFT(offer) ((size_t)(uint32_t)(offer))
 #define NEXT_SERIAL (UINT64_C(1) << 32)
-
-/* A worker that loses its core in the middle of a portion holds the transfer up for milliseconds.
- * So it offers the core between portions, before the shortest turn that a scheduler gives has run
- * out.
- */
-#define TURN (400 * GF_US)
-#define SPIN_BEFORE_YIELD (30 * GF_US)
 
 #define JOBS_TO_BE_ALONE 4
 
@@ -228,24 +218,21 @@ static void sleep_until_woken(gf_pool *pool, bool is_surplus)
 static void *work(void *argument)
 {
     gf_pool *pool = argument;
-    gf_thread_never_preempt(); /* least of all the thread that steps the transfer */
+    gf_turns turns = gf_turns_start();
     uint64_t idle_since = 0;
-    uint64_t turn_began = 0;
     while (!pool->stopping) {
         bool is_surplus = leave_if_surplus(pool);
         bool copied = !is_surplus && claim_and_copy(pool, SIZE_MAX, 0) != 0;
         uint64_t now = gf_now();
+        uint64_t linger = gf_turns_linger(&turns, now);
         idle_since = copied ? now : idle_since;
-        if (now - idle_since >= LINGER)
+        if (now - idle_since >= linger)
             idle_since = GF_MAX(idle_since, GF_MIN(pool->woken_at, now));
-        if (is_surplus || now - idle_since >= LINGER) {
+        if (is_surplus || now - idle_since >= linger) {
             sleep_until_woken(pool, is_surplus);
-            turn_began = idle_since = gf_now();
-        } else if (now - turn_began > TURN || now - idle_since > SPIN_BEFORE_YIELD) {
-            gf_yield();
-            turn_began = gf_now();
-        } else if (!copied) {
-            gf_relax();
+            turns.began = idle_since = gf_now();
+        } else {
+            gf_turns_pause(&turns, now, now - idle_since);
         }
     }
     return NULL;

@@ -18,6 +18,7 @@
 /* A stream's queue holds about 1,020 commands, and a chunk takes two. */
 #define MOST_QUEUED_CHUNKS 320
 
+#define TURN (500 * GF_US)
 #define SPIN_WHILE_RUNNING (300 * GF_US)
 #define SPIN_WHILE_WAITING (100 * GF_US)
 
@@ -269,7 +270,7 @@ static void rest(gf_feeder *feeder, gf_pace pace, uint64_t idle, unsigned epoch)
 static void *run_feeder(void *argument)
 {
     gf_feeder *feeder = argument;
-    gf_thread_preempt_briefly();
+    gf_thread_preempt_briefly(TURN);
     for (uint64_t moved_at = 0;;) {
         unsigned epoch = gf_signal_epoch(&feeder->signal);
         if (feeder->stopping)

@@ -52,9 +52,10 @@ bool gf_thread_is_current(gf_thread thread);
 const char *gf_thread_name(char name[16]); /* this thread's */
 
 /* Hints about this thread, for when it wakes to find every core busy: it should wait for its turn,
- * or it should take a core at once and keep it only briefly. */
+ * or it should take a core at once and keep it for at most `turn_ns`. The second is false where the
+ * system has no such turns. */
 void gf_thread_never_preempt(void);
-void gf_thread_preempt_briefly(void);
+bool gf_thread_preempt_briefly(uint64_t turn_ns);
 
 /* Sleeping without a lock: read the epoch, check the condition, then wait on that epoch. A wake
  * after the read ends the wait. Waits may also end for no reason. Zeroed memory is a signal.

@@ -118,7 +118,10 @@ static size_t portion_size(const gf_op *op, size_t sustained)
 {
     bool few = op->transfer.after_rest || gf_pool_workers(op->context->pool) < GF_ENOUGH_WORKERS;
     size_t least = few ? 64 * GF_KIB : 16 * GF_KIB;
-    return GF_MAX(op->plan.chunk_size / (sustained < LONG_TRANSFER ? 64 : 16), least);
+    size_t portion = op->plan.chunk_size / 16;
+    if (sustained < LONG_TRANSFER)
+        portion = op->transfer.direction == GF_UPLOAD ? portion / 4 : GF_MIN(portion, 64 * GF_KIB);
+    return GF_MAX(portion, least);
 }
 
 /* For a job of `size` bytes from a transfer that has the workers to itself. With 0, takes the best

@@ -7,7 +7,7 @@
 #define MOST_GATHER_BLOCKS 128U
 #define PUMP_THREADS 512U
 #define MOST_PUMP_BLOCKS 16U
-#define MOST_WAITING_BLOCKS 8U /* fewer, since a pump keeps its blocks while it waits for slots */
+#define MOST_WAITING_BLOCKS 4U /* fewer, since a pump keeps its blocks while it waits for slots */
 
 _Static_assert(GF_MAX_PUMP_RUNS <= GF_KERNEL_RUNS, "a pump is one launch");
 _Static_assert(2 + GF_MAX_KERNEL_AXES <= GF_KERNEL_RUNS, "a view is one launch");

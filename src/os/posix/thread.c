@@ -75,7 +75,7 @@ void gf_thread_never_preempt(void)
 }
 
 /* Since Linux 6.12 a thread can ask for short turns, and then gets each one sooner. */
-void gf_thread_preempt_briefly(void)
+bool gf_thread_preempt_briefly(uint64_t turn_ns)
 {
     struct {
         uint32_t size, policy;
@@ -86,9 +86,10 @@ void gf_thread_preempt_briefly(void)
     } attributes = {0};
     if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
         attributes.policy != SCHED_OTHER)
-        return;
-    attributes.runtime = 500 * GF_US;
-    syscall(SYS_sched_setattr, 0, &attributes, 0);
+        return false;
+    bool has_turns = attributes.runtime > 0; /* older kernels report none */
+    attributes.runtime = turn_ns;
+    return has_turns && syscall(SYS_sched_setattr, 0, &attributes, 0) == 0;
 }
 
 void gf_thread_join(gf_thread thread)

@@ -35,8 +35,10 @@ void gf_thread_never_preempt(void)
 }
 
 /* Windows boosts a thread that wakes unasked. */
-void gf_thread_preempt_briefly(void)
+bool gf_thread_preempt_briefly(uint64_t turn_ns)
 {
+    (void)turn_ns;
+    return false;
 }
 
 typedef struct launch {
