@@ -10,15 +10,30 @@ import numpy as np
 from ._view import View
 
 _MOST_COMPARED = 128  # more interleaved views than this are taken to share
+_MOST_WALKED = 64  # for more ranges, NumPy is quicker to find that none overlap
 _MOST_WORK: Any = 1000  # for NumPy to decide it, whose annotations allow only two values
 
 
-def clusters(bounds: list[tuple[int, int]]) -> Iterator[list[int]]:
+def _are_apart(starts: list[int], sizes: list[int]) -> bool:
+    lows = np.fromiter(starts, np.uint64, len(starts))
+    highs = lows + np.fromiter(sizes, np.uint64, len(sizes))
+    return bool((np.sort(lows)[1:] >= np.sort(highs)[:-1]).all())
+
+
+def spans(views: list[View]) -> tuple[list[int], list[int]]:
+    """Their bounds, as `clusters` takes them."""
+    starts = [view.address - view.geometry.below for view in views]
+    return starts, [view.geometry.span for view in views]
+
+
+def clusters(starts: list[int], sizes: list[int]) -> Iterator[list[int]]:
     """The indices of each set of two or more ranges that overlap, in order of address."""
+    if len(starts) > _MOST_WALKED and _are_apart(starts, sizes):
+        return
     found: list[int] = []
     end = 0
-    for index in sorted(range(len(bounds)), key=[low for low, _ in bounds].__getitem__):
-        low, high = bounds[index]
+    for index in sorted(range(len(starts)), key=starts.__getitem__):
+        low, high = starts[index], starts[index] + sizes[index]
         if low >= end:
             if len(found) > 1:
                 yield found
@@ -56,7 +71,7 @@ def sharing(views: list[View]) -> list[list[int]]:
     found = []
     for members in spaces.values():
         if len(members) > 1:
-            for cluster in clusters([views[i].bounds() for i in members]):
+            for cluster in clusters(*spans([views[i] for i in members])):
                 found += _split(views, [members[i] for i in cluster])
     taken = {index for members in found for index in members}
     return found + [[index] for index in range(len(views)) if index not in taken]

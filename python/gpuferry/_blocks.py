@@ -22,6 +22,8 @@ from ._view import View
 T = TypeVar("T")
 Indices = NDArray[np.int64]
 
+_MOST_MARKED = 64  # blocks for each index, up to which marking them is quicker than sorting
+
 
 def _read_indices(given: Any, name: str) -> Indices:
     is_ready = isinstance(given, list | tuple | range) or is_on_host(given)
@@ -31,22 +33,37 @@ def _read_indices(given: Any, name: str) -> Indices:
     return indices.astype(np.int64)  # a copy, since the caller's may change
 
 
-def _check_indices(indices: Indices, view: View, name: str, path: Path) -> None:
+def _highest(indices: Indices) -> int:
+    """Of them as unsigned, so that a negative one is too high for any array."""
+    return int(indices.view(np.uint64).max()) if indices.size else -1
+
+
+def _check_indices(indices: Indices, highest: int, view: View, name: str, path: Path) -> None:
     count = view.shape[0]
-    for index in (indices.min(), indices.max()) if indices.size else ():
-        if not 0 <= index < count:
-            raise IndexError(f"{name} has {count} blocks, and none numbered {index}{where(path)}")
+    if highest >= count:
+        index = indices.max() if 0 <= indices.min() < count else indices.min()
+        raise IndexError(f"{name} has {count} blocks, and none numbered {index}{where(path)}")
+
+
+def _check_distinct(indices: Indices, highest: int) -> None:
+    if highest < _MOST_MARKED * indices.size:
+        marks = np.zeros(highest + 1, bool)
+        marks[indices] = True
+        if np.count_nonzero(marks) == indices.size:
+            return
+    ordered = np.sort(indices)
+    if (twice := ordered[1:][ordered[1:] == ordered[:-1]]).size:
+        raise ValueError(f"dst_indices has {twice[0]} more than once")
 
 
 def _block(view: View) -> View:
     return view.part(0, view.shape[1:], view.strides[1:], view.dtype)
 
 
-def _crossing(device: View, host: View, on_device: Indices, on_host: Indices) -> Shaped:
-    size = _block(host).nbytes
-
+def _crossing(device: View, host: View, on_device: Indices, on_host: Indices, size: int) -> Shaped:
     def side(view: View, indices: Indices) -> tuple[int, int, int]:
-        return indices.ctypes.data, view.strides[0] if view.shape[0] > 1 else size, view.shape[0]
+        pitch = view.strides[0] if view.shape[0] > 1 else size
+        return _native.address_of(indices), pitch, view.shape[0]
 
     def submit(lane: _native.Lane) -> None:
         place = device.memory, device.address, host.address
@@ -62,12 +79,8 @@ def _assign_on_host(dst: View, src: View, to: Indices, of: Indices) -> None:
 
 
 def _add(batch: Batch, dst: View, src: View, to: Indices, of: Indices, path: Path) -> None:
-    if not (dst.shape and src.shape):
-        raise ValueError(f"an array of no dimensions has no blocks{where(path)}")
-    _copies.check(dst, src, path, first_dimension=1)
-    _check_indices(to, dst, "dst", path)
-    _check_indices(of, src, "src", path)
-    size = _block(dst).nbytes
+    block = _block(dst)
+    size = block.nbytes
     if not (to.size and size):
         return
     if filled_parts(dst.dtype) is not None:
@@ -82,27 +95,33 @@ def _add(batch: Batch, dst: View, src: View, to: Indices, of: Indices, path: Pat
         batch.transfers(dst, upload=True).needs_marker = True
     else:
         apart = all(view.shape[0] == 1 or view.strides[0] >= size for view in (dst, src))
-        if not (apart and _block(dst).is_dense() and _block(dst).lies_like(_block(src))):
+        if not (apart and block.is_dense() and block.lies_like(_block(src))):
             raise ValueError(f"each block must be one range, alike on both sides{where(path)}")
         if dst.device:
-            batch.transfers(dst, upload=True).shaped.append(_crossing(dst, src, to, of))
+            batch.transfers(dst, upload=True).shaped.append(_crossing(dst, src, to, of, size))
         else:
-            batch.transfers(src, upload=False).shaped.append(_crossing(src, dst, of, to))
+            batch.transfers(src, upload=False).shaped.append(_crossing(src, dst, of, to, size))
 
 
 def _plan(dst: Any, src: Any, dst_indices: Any, src_indices: Any) -> Batch:
     to, of = _read_indices(dst_indices, "dst_indices"), _read_indices(src_indices, "src_indices")
     if len(to) != len(of):
         raise ValueError(f"there are {len(to)} dst_indices and {len(of)} src_indices")
-    ordered = np.sort(to)
-    if (twice := ordered[1:][ordered[1:] == ordered[:-1]]).size:
-        raise ValueError(f"dst_indices has {twice[0]} more than once")
+    highest_to, highest_of = _highest(to), _highest(of)
+    _check_distinct(to, highest_to)
     pairs = Pairs(dst, src)
     batch = Batch()
     batch.last_steps = pairs.loads
     for target, source, path in zip(pairs.dsts, pairs.srcs, pairs.paths, strict=True):
-        _add(batch, view_of(target, for_writing=True), view_of(source), to, of, path)
-    batch.first_steps.append(lambda: _torch.mark_changed(filter(_torch.is_tensor, pairs.dsts)))
+        into, out_of = view_of(target, for_writing=True), view_of(source)
+        if not (into.shape and out_of.shape):
+            raise ValueError(f"an array of no dimensions has no blocks{where(path)}")
+        _copies.check(into, out_of, path, first_dimension=1)
+        _check_indices(to, highest_to, into, "dst", path)
+        _check_indices(of, highest_of, out_of, "src", path)
+        _add(batch, into, out_of, to, of, path)
+    written = [*filter(_torch.is_tensor, pairs.dsts)]
+    batch.first_steps.append(lambda: _torch.mark_changed(written))
     return batch
 
 

@@ -1,24 +1,28 @@
 """Copies into arrays that exist."""
 
-from collections import defaultdict
+import itertools
+import operator
 from typing import Any
 
-from . import _aliases, _dtypes, _torch
+from . import _aliases, _dtypes, _layouts, _torch
 from ._batch import Batch
+from ._layouts import Layouts
 from ._pairs import Pairs, Path, where
 from ._sources import view_of
 from ._torch import HOST
 from ._view import View
 
+_MOST_VIEWED = 2  # pairs whose views are made sooner than their layouts
+
 
 def check(dst: View, src: View, path: Path, first_dimension: int = 0) -> None:
     if dst.shape[first_dimension:] != src.shape[first_dimension:]:
         raise ValueError(f"dst has the shape {dst.shape} and src {src.shape}{where(path)}")
-    if dst.dtype != src.dtype:
+    if dst.dtype is not src.dtype and dst.dtype != src.dtype:
         raise TypeError(f"dst has the dtype {dst.dtype.name} and src {src.dtype.name}{where(path)}")
     if dst.read_only:
         raise ValueError(f"the destination is read-only{where(path)}")
-    if dst.may_overlap_itself():
+    if dst.geometry.may_overlap_itself:
         raise ValueError(f"the destination's elements may overlap each other{where(path)}")
 
 
@@ -37,57 +41,67 @@ def _views(pairs: Pairs, index: int) -> tuple[View, View]:
     return dst, src
 
 
-def _add_plain(batch: Batch, pairs: Pairs, plain: list[int], layouts: tuple[Any, Any]) -> None:
-    """Tensors that lie alike on the two sides, with no object of ours for each."""
-    dsts, srcs = layouts
-    groups: dict[tuple[int, int], list[int]] = defaultdict(list)
-    for index in plain:
-        groups[dsts[index][0], srcs[index][0]].append(index)
-    for (_, of), indices in groups.items():
-        upload = of == HOST
-        on_device, on_host = (dsts, srcs) if upload else (srcs, dsts)
-        sample = view_of((pairs.dsts if upload else pairs.srcs)[indices[0]])
-        pieces = [(0, on_device[i][1], on_host[i][1], on_host[i][2]) for i in indices]
-        batch.transfers(sample, upload).pieces += pieces
-    # The storages too, since `tensor.data = ...` would part a tensor from its own.
-    for side in pairs.dsts, pairs.srcs:
-        batch.kept.append([side[index].untyped_storage() for index in plain])
+def _plain_pairs(dsts: Layouts, srcs: Layouts) -> list[int]:
+    """Those that go between the host and a device, and lie alike on the two."""
+    sides = dsts.arrays, srcs.arrays, dsts.places, srcs.places
+    alike = map(operator.eq, dsts.forms, srcs.forms)
+    rows = zip(range(len(dsts.arrays)), *sides, dsts.sizes, srcs.sizes, alike, strict=True)
+    return [
+        index
+        for index, dst, src, to, of, room, size, is_alike in rows
+        if room and size and is_alike and (to == HOST) != (of == HOST) and dst.shape == src.shape
+    ]
+
+
+def _overlapping(plain: list[int], dsts: Layouts, views: dict[int, tuple[View, View]]) -> set[int]:
+    """The indices of the destinations whose bounds meet another's. `dsts` are the plain ones."""
+    by_memory: dict[int, list[int]] = {0: []}
+    for index, (to, _) in views.items():
+        if to.nbytes:
+            by_memory.setdefault(to.memory, []).append(index)
+    found: set[int] = set()
+    for memory, indices in by_memory.items():
+        starts, sizes = _aliases.spans([views[index][0] for index in indices])
+        if not memory:
+            indices, starts, sizes = indices + plain, starts + dsts.addresses, sizes + dsts.sizes
+        found.update(indices[i] for cluster in _aliases.clusters(starts, sizes) for i in cluster)
+    return found
+
+
+def _add_plain(batch: Batch, dsts: Layouts, srcs: Layouts) -> None:
+    # One side is always the host, so the difference tells both the device and the direction.
+    for way, indices in _layouts.grouped([*map(operator.sub, dsts.places, srcs.places)]):
+        upload = way > 0
+        device, host = (side.only(indices) for side in ((dsts, srcs) if upload else (srcs, dsts)))
+        batch.kept += device.owners(), host.owners()
+        pieces = zip(itertools.repeat(0), device.addresses, host.addresses, host.sizes)
+        batch.transfers(view_of(device.arrays[0]), upload).pieces += pieces
 
 
 def plan(dst: Any, src: Any) -> Batch:
     pairs = Pairs(dst, src)
-    layouts: Any = _torch.plain_layouts(pairs.dsts), _torch.plain_layouts(pairs.srcs)
-    plain = [
-        index
-        for index, (a, b, to, of) in enumerate(zip(pairs.dsts, pairs.srcs, *layouts, strict=True))
-        if to and of and (to[0] == HOST) != (of[0] == HOST)
-        if a.dtype is b.dtype and a.shape == b.shape and a.stride() == b.stride()
-    ]
-    others = sorted(set(range(len(pairs.dsts))).difference(plain))
-    views = {index: _views(pairs, index) for index in others}
+    dsts = srcs = _layouts.NONE
+    plain: list[int] = []
+    if len(pairs.dsts) > _MOST_VIEWED and _layouts.has_tensors(pairs.dsts + pairs.srcs):
+        dsts, srcs = map(_layouts.of_tensors_and_numpy, (pairs.dsts, pairs.srcs))
+        plain = _plain_pairs(dsts, srcs)
+    views = {index: _views(pairs, index) for index in _layouts.others(plain, len(pairs.dsts))}
 
     # Where destinations overlap, they are written in order, and tied ones only once.
-    overlapping: set[int] = set()
-    if len(pairs.dsts) > 1:
-        filled = [index for index, (to, _) in views.items() if to.nbytes]
-        bounds = [(low, low + size) for _, low, size in map(layouts[0].__getitem__, plain)]
-        for index in filled:
-            space, (low, high) = views[index][0].memory << 64, views[index][0].bounds()
-            bounds.append((space + low, space + high))
-        indices = [*plain, *filled]
-        overlapping = {indices[i] for cluster in _aliases.clusters(bounds) for i in cluster}
+    overlapping = _overlapping(plain, dsts.only(plain), views) if len(pairs.dsts) > 1 else set()
     if overlapping:
         views |= {index: _views(pairs, index) for index in plain if index in overlapping}
         plain = [index for index in plain if index not in overlapping]
 
     batch = Batch()
-    _add_plain(batch, pairs, plain, layouts)
+    dsts = dsts.only(plain)
+    if plain:
+        _add_plain(batch, dsts, srcs.only(plain))
     last = {views[index][0].key: index for index in sorted(overlapping)}
     for index, (to_view, of_view) in sorted(views.items()):
         if index not in overlapping or last[to_view.key] == index:
             add(batch, to_view, of_view, alone=index in overlapping)
-    written = [pairs.dsts[index] for index in plain]
-    written += [view.tensor for view, _ in views.values() if view.tensor is not None]
+    written = dsts.tensors + [view.tensor for view, _ in views.values() if view.tensor is not None]
     batch.first_steps += [lambda: _torch.mark_changed(written), *pairs.assignments]
     batch.last_steps += pairs.loads
     return batch

@@ -36,6 +36,7 @@ _ATOMS = (
     *(np.generic, np.dtype),
 )
 _ARRAYS = (Kind.ARRAY, Kind.WRAPPER, Kind.SHARDED)
+_MAY_BE_ARRAYS = (Kind.OBJECT, Kind.RECORD)
 
 
 def _derives(cls: type, module: str, name: str) -> bool:
@@ -73,7 +74,7 @@ def kind_of_type(cls: type) -> Kind:
 def kind_of(value: Any) -> Kind:
     """Inside containers, strings of bytes and NumPy's scalars are not arrays."""
     kind = kind_of_type(type(value))  # type: ignore[arg-type]
-    if (kind is Kind.OBJECT or kind is Kind.RECORD) and not isinstance(value, bytearray | np.void):
+    if kind in _MAY_BE_ARRAYS and not isinstance(value, bytearray | np.void):
         own = getattr(value, "__dict__", ())
         if "__cuda_array_interface__" in own or has_buffer(value):
             return Kind.ARRAY

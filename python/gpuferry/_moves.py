@@ -3,18 +3,20 @@
 import array as arrays_module
 import copy
 import functools
+import itertools
 import sys
 from typing import Any
 
 import numpy as np
 
-from . import _aliases, _native, _pending, _results, _torch
+from . import _aliases, _layouts, _native, _pending, _results, _torch
 from ._array import DeviceArray
 from ._batch import Batch
 from ._devices import Device
 from ._dtypes import BYTE
+from ._layouts import Layouts
 from ._sources import view_of
-from ._torch import HOST, Layout
+from ._torch import HOST
 from ._view import Sizes, View
 
 # Up to this size and number, the framework's own copies are done before a batch would have begun.
@@ -46,6 +48,7 @@ class _Allocator:
         self._device = device
         self._views = views
         self._slab: View | None = None
+        self._used = 0  # of the slab
         self._has_tensors = device is None or device.has_tensors()
 
     @functools.cached_property
@@ -65,10 +68,10 @@ class _Allocator:
         if size > _LARGEST_IN_SLAB or not device.driver:
             return device_bytes(device, size)
         size = _padded(size)
-        if self._slab is None or self._slab.shape[0] < size:
-            self._slab = device_bytes(device, max(size, self._slab_size))
-        block, self._slab = self._slab, self._slab.as_bytes(size, self._slab.shape[0] - size)
-        return block
+        if self._slab is None or self._used + size > self._slab.nbytes:
+            self._slab, self._used = device_bytes(device, max(size, self._slab_size)), 0
+        self._used += size
+        return self._slab.as_bytes(self._used - size, size)
 
     def array(self, block: View, offset: int, like: View, strides: Sizes) -> Any:
         dtype = like.dtype
@@ -133,7 +136,7 @@ def duplicate(view: View) -> View:
     return result
 
 
-def _host_tensors_like(tensors: list[Any], layouts: list[Layout]) -> list[Any]:
+def _host_tensors_like(tensors: list[Any], sizes: list[int]) -> list[Any]:
     torch = sys.modules["torch"]
     cpu, empty_like = torch.device("cpu"), torch.empty_like
 
@@ -143,31 +146,29 @@ def _host_tensors_like(tensors: list[Any], layouts: list[Layout]) -> list[Any]:
 
     return [
         empty_like(tensor, device=cpu) if size < _results.SMALLEST else pooled(tensor, size)
-        for tensor, (_, _, size) in zip(tensors, layouts, strict=True)
+        for tensor, size in zip(tensors, sizes, strict=True)
     ]
 
 
-def _move_plain(
-    batch: Batch, tensors: list[Any], layouts: list[Layout], device: Device | None
-) -> list[Any]:
+def _move_plain(batch: Batch, found: Layouts, device: Device | None) -> list[Any]:
     """Plain tensors from one place that share nothing, with no object of ours for each."""
+    tensors, old, sizes = found.tensors, found.addresses, found.sizes
     if device is None:
-        results = _host_tensors_like(tensors, layouts)
+        results = _host_tensors_like(tensors, sizes)
     else:
         results = list(map(_torch.allocator_like(device.ordinal), tensors))
-    # The storages too, since `tensor.data = ...` would part a tensor from its own.
-    batch.kept += results, [tensor.untyped_storage() for tensor in tensors]
-    pairs = zip(results, layouts, strict=True)
-    if device is None and layouts[0][0] != HOST:
-        pieces = [(0, address, new.data_ptr(), size) for new, (_, address, size) in pairs]
-        batch.transfers(view_of(tensors[0]), upload=False).pieces += pieces
+    batch.kept += results, found.owners()
+    new, no_memory = map(sys.modules["torch"].Tensor.data_ptr, results), itertools.repeat(0)
+    if device is None and found.places[0] != HOST:
+        downloads = batch.transfers(view_of(tensors[0]), upload=False)
+        downloads.pieces += zip(no_memory, old, new, sizes, strict=False)
     elif device is not None:
-        pieces = [(0, new.data_ptr(), address, size) for new, (_, address, size) in pairs]
-        batch.transfers(view_of(results[0]), upload=True).pieces += pieces
+        uploads = batch.transfers(view_of(results[0]), upload=True)
+        uploads.pieces += zip(no_memory, new, old, sizes, strict=False)
     else:
-        _pending.settle_host((address, address + size) for _, address, size in layouts)
-        for new, old in zip(results, tensors, strict=True):
-            new.copy_(old.detach())
+        _pending.settle_host((low, low + size) for low, size in zip(old, sizes, strict=True))
+        for result, tensor in zip(results, tensors, strict=True):
+            result.copy_(tensor.detach())
     return results
 
 
@@ -190,32 +191,31 @@ def _by_framework(array: Any, device: Device | None) -> Any:
 def move(batch: Batch, arrays: list[Any], device: Device | None, awaited: bool) -> list[Any]:
     """Gives a new array on `device` or the host for each, which the batch fills."""
     results: list[Any] = [None] * len(arrays)
-    layouts: list[Any] = [None] * len(arrays)
-    if device is None or device.has_tensors():
-        layouts = _torch.plain_layouts(arrays)
+    layouts = _layouts.NONE
+    if (device is None or device.has_tensors()) and _layouts.has_tensors(arrays):
+        layouts = _layouts.of_tensors(arrays)
+    plain = [*itertools.compress(itertools.count(), layouts.sizes)]
     views: dict[int, View] = {}
-    for index in [index for index, layout in enumerate(layouts) if layout is None]:
+    for index in _layouts.others(plain, len(arrays)):
         results[index] = _by_framework(arrays[index], device)
         if results[index] is None:
             views[index] = view_of(arrays[index])
 
-    plain = [index for index, layout in enumerate(layouts) if layout]
+    found = layouts.only(plain)
     if plain and len(arrays) > 1:
-        bounds = [(layout[1], layout[1] + layout[2]) for layout in layouts if layout]
-        bounds += [
-            view.bounds() for view in views.values() if view.tensor is not None and view.nbytes
-        ]
-        for cluster in _aliases.clusters(bounds):
-            views.update((plain[i], view_of(arrays[plain[i]])) for i in cluster if i < len(plain))
-    places: dict[int, list[int]] = {}
-    for index in plain:
-        if index not in views:
-            places.setdefault(layouts[index][0], []).append(index)
+        rest = [view for view in views.values() if view.tensor is not None and view.nbytes]
+        starts, sizes = _aliases.spans(rest)
+        clusters = _aliases.clusters(found.addresses + starts, found.sizes + sizes)
+        if shared := [plain[i] for cluster in clusters for i in cluster if i < len(plain)]:
+            views.update((index, view_of(arrays[index])) for index in shared)
+            plain = [index for index in plain if index not in views]
+            found = layouts.only(plain)
 
-    for place, indices in places.items():
-        tensors, found = [arrays[i] for i in indices], [layouts[i] for i in indices]
-        few = awaited and len(found) <= FRAMEWORK_COUNT and not _pending.host_writes
-        small = few and sum(size for _, _, size in found) < FRAMEWORK_BYTES
+    for place, members in _layouts.grouped(found.places):
+        group = found.only(members)
+        tensors = group.tensors
+        few = awaited and len(tensors) <= FRAMEWORK_COUNT and not _pending.host_writes
+        small = few and sum(group.sizes) < FRAMEWORK_BYTES
         if device is not None and (small or place != HOST):
             moved = [_torch.send(tensor, device.ordinal) for tensor in tensors]
             if place != HOST:
@@ -223,9 +223,11 @@ def move(batch: Batch, arrays: list[Any], device: Device | None, awaited: bool) 
         elif small and place != HOST:
             moved = [_torch.fetch(tensor) for tensor in tensors]
         else:
-            moved = _move_plain(batch, tensors, found, device)
-        for index, result in zip(indices, moved, strict=True):
-            results[index] = result
+            moved = _move_plain(batch, group, device)
+        if len(moved) == len(arrays):
+            return [*moved]
+        for member, result in zip(members, moved, strict=True):
+            results[plain[member]] = result
     if views:
         for index, result in zip(views, move_views(batch, [*views.values()], device), strict=True):
             results[index] = result

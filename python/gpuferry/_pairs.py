@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import functools
-import itertools
 import operator
 import pickle
 from collections.abc import Callable, Iterable, MutableMapping, MutableSequence
@@ -15,7 +14,7 @@ from ._kinds import Kind, attributes, holds_arrays, kind_of, kind_of_type, tenso
 # The path of its container, and its key there. It becomes text only for an error.
 Path = tuple[Any, Any] | None
 
-_ARRAY = Kind.ARRAY
+_ARRAY, _MAPPING, _SEQUENCE, _RECORD = Kind.ARRAY, Kind.MAPPING, Kind.SEQUENCE, Kind.RECORD
 _LEAVES = (Kind.ATOM, Kind.OBJECT)
 _STATEFUL = (Kind.OBJECT, Kind.MODULE)
 
@@ -28,8 +27,10 @@ def where(path: Path) -> str:
     return f" at {text}" if text else ""
 
 
-def _are_arrays(values: list[Any]) -> bool:
-    return all(kind_of_type(cls) is _ARRAY for cls in set(map(type, values)))
+def _are_arrays(values: Iterable[Any]) -> bool:
+    """False if there are none."""
+    kinds = [*map(kind_of_type, {*map(type, values)})]
+    return 0 < len(kinds) == kinds.count(_ARRAY)
 
 
 def _same(dst: Any, src: Any) -> bool:
@@ -59,9 +60,9 @@ class Pairs:
     def __init__(self, dst: Any, src: Any) -> None:
         self.dsts: list[Any] = []
         self.srcs: list[Any] = []
-        self.paths: list[Path] = []
         self.assignments: list[Callable[[], object]] = []
         self.loads: list[Callable[[], object]] = []  # for after the arrays have been copied
+        self._keys: list[tuple[Path, Iterable[Any]]] = []  # of the arrays, by container
         self._seen: dict[tuple[int, int], object] = {}
         self._copied: dict[int, Any] = {}
         self._loaded: set[int] = set()
@@ -71,6 +72,10 @@ class Pairs:
             self._visit(dst, src, kind, None)
         else:
             self.dsts, self.srcs, self.paths = [dst], [src], [None]
+
+    @functools.cached_property
+    def paths(self) -> list[Path]:
+        return [(path, key) for path, keys in self._keys for key in keys]
 
     def _states(self, dst: Any, src: Any) -> tuple[Any, Any]:
         """An object with a state dict stands for that, opposite a mapping or another such."""
@@ -89,14 +94,18 @@ class Pairs:
             self.loads.append(functools.partial(load, dst))
         return dst, src.state_dict() if stateful[1] else src
 
-    def _entries(self, dst: Any, src: Any, kind: Kind, path: Path) -> Iterable[tuple[Any, ...]]:
-        if kind is Kind.SEQUENCE:
+    def _entries(
+        self, dst: Any, src: Any, kind: Kind, path: Path
+    ) -> tuple[Iterable[Any], list[Any], list[Any]]:
+        """The keys, and what each side has at them."""
+        if kind is _SEQUENCE:
+            dst, src = [*dst], [*src]
             if len(dst) != len(src):
                 raise ValueError(f"dst has {len(dst)} items and src has {len(src)}{where(path)}")
-            return zip(range(len(dst)), dst, src, strict=True)
-        if kind is Kind.RECORD:
+            return range(len(dst)), dst, src
+        if kind is _RECORD:
             dst, src = attributes(dst), attributes(src)
-        elif kind is not Kind.MAPPING:
+        elif kind is not _MAPPING:
             layouts: list[Any]
             if kind is Kind.SHARDED:
                 layouts = [[s.metadata.shard_offsets for s in x.local_shards()] for x in (dst, src)]
@@ -105,21 +114,24 @@ class Pairs:
             if kind is not Kind.MODULE and (layouts[0] != layouts[1] or type(dst) is not type(src)):
                 raise ValueError(f"the two are sharded or wrapped differently{where(path)}")
             dst, src = tensors_of(dst, kind), tensors_of(src, kind)
-        if odd := set(dst) ^ set(src):
+        keys = [*dst]
+        if odd := {*keys} ^ {*src}:
             raise ValueError(f"only one of dst and src has the key {odd.pop()!r}{where(path)}")
-        return [(key, dst[key], src[key]) for key in dst]
+        return keys, [dst[key] for key in keys], [src[key] for key in keys]
 
     def _visit(self, dst: Any, src: Any, kind: Kind, path: Path) -> None:
-        if (id(dst), id(src)) in self._seen:
+        ids = id(dst), id(src)
+        if ids in self._seen:
             return
-        self._seen[id(dst), id(src)] = dst, src
-        if type(dst) is type(src) is list and len(dst) == len(src) and _are_arrays(dst + src):
-            self.dsts += dst
-            self.srcs += src
-            self.paths += zip(itertools.repeat(path), range(len(dst)))
+        self._seen[ids] = dst, src
+        keys, dsts, srcs = self._entries(dst, src, kind, path)
+        if _are_arrays(dsts + srcs):
+            self.dsts += dsts
+            self.srcs += srcs
+            self._keys.append((path, keys))
             return
         assigned = len(self.assignments)
-        for key, to, item in self._entries(dst, src, kind, path):
+        for key, to, item in zip(keys, dsts, srcs, strict=True):
             inner, other = kind_of(to), kind_of(item)
             if inner in _STATEFUL or other in _STATEFUL:
                 to, item = self._states(to, item)
@@ -127,7 +139,7 @@ class Pairs:
             if inner is _ARRAY or other is _ARRAY:
                 self.dsts.append(to)
                 self.srcs.append(item)
-                self.paths.append((path, key))
+                self._keys.append((path, (key,)))
             elif inner is other and inner not in _LEAVES and self._is_filled_in_place(to, inner):
                 self._visit(to, item, inner, (path, key))
             elif to is not item:
@@ -139,7 +151,9 @@ class Pairs:
     @staticmethod
     def _is_filled_in_place(value: Any, kind: Kind) -> bool:
         """Otherwise it is replaced whole, as Adam's betas are."""
-        if kind not in (Kind.MAPPING, Kind.SEQUENCE, Kind.RECORD):
+        if type(value) in (dict, list) or kind not in (_MAPPING, _SEQUENCE, _RECORD):
+            return True
+        if type(value) is tuple and _are_arrays(value):
             return True
         return _setter(value, kind) is not None or holds_arrays(value)
 

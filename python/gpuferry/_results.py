@@ -137,7 +137,8 @@ class _Pool:
     def take(self, size: int, for_torch: bool) -> tuple[Any, int]:
         with self._lock:
             try:
-                block = self._reuse(size, for_torch) or _allocate(size, for_torch)
+                block = self._reuse(size, for_torch)
+                block = block or _Block(*_allocate(size, for_torch), size, for_torch)
                 block.sweeps, block.was_free = 0, False
                 if not for_torch or hasattr(sys.modules["torch"]._C, "_storage_Use_Count"):
                     self._keep(block)
@@ -168,17 +169,17 @@ class _Pool:
                     return
 
 
-def _allocate(size: int, for_torch: bool) -> _Block:
+def _allocate(size: int, for_torch: bool) -> tuple[Any, int]:
     if not for_torch:
         array = np.empty(size, np.uint8)  # NumPy asks for huge pages itself
-        return _Block(array, array.ctypes.data, size, False)
+        return array, _native.address_of(array)
     try:
         storage = sys.modules["torch"].UntypedStorage(size, device="cpu")
     except RuntimeError as error:
         raise MemoryError(f"cannot allocate {size} bytes for a tensor") from error
     if size >= _HUGE:
         _native.advise_huge_pages(storage.data_ptr(), size)
-    return _Block(storage, storage.data_ptr(), size, True)
+    return storage, storage.data_ptr()
 
 
 pool = _Pool()
@@ -189,5 +190,4 @@ def take(size: int, for_torch: bool) -> tuple[Any, int]:
     """A NumPy array of bytes or a PyTorch storage, and its address."""
     if size >= SMALLEST:
         return pool.take(size, for_torch)
-    block = _allocate(size, for_torch)
-    return block.memory, block.address
+    return _allocate(size, for_torch)

@@ -75,7 +75,7 @@ def _of_tensor(tensor: Any, for_writing: bool) -> View:
             _pending.settle_host([(start, start + tensor.untyped_storage().nbytes())])
         tensor = _torch.resolved(tensor)
     dtype = _dtypes.from_torch(tensor.dtype)
-    strides = tuple(stride * dtype.itemsize for stride in tensor.stride())
+    strides = tuple([stride * dtype.itemsize for stride in tensor.stride()])
     # The storage too, since `tensor.data = ...` would part the tensor from it.
     owner = tensor, tensor.untyped_storage()
     view = View(owner, tensor.data_ptr(), tuple(tensor.shape), strides, dtype, tensor=tensor)
@@ -88,9 +88,8 @@ def _of_tensor(tensor: Any, for_writing: bool) -> View:
 
 def _of_numpy(array: Any) -> View:
     dtype = _dtypes.from_numpy(array.dtype)
-    return View(
-        array, array.ctypes.data, array.shape, array.strides, dtype, not array.flags.writeable
-    )
+    address = _native.address_of(array)
+    return View(array, address, array.shape, array.strides, dtype, not array.flags.writeable)
 
 
 def _of_pyopencl(array: Any) -> View:
@@ -176,16 +175,16 @@ def _of_dlpack(array: Any) -> View:
 
 
 def view_of(array: Any, for_writing: bool = False) -> View:
-    if is_tensor(array):
-        return _of_tensor(array, for_writing)
-    if isinstance(array, np.ma.MaskedArray):
-        raise TypeError("gpuferry does not move masked arrays")
-    if isinstance(array, np.ndarray):
-        return _of_numpy(array)
-    if isinstance(array, np.generic):
-        return replace(_of_numpy(np.asarray(array)), read_only=True)
     if isinstance(array, DeviceArray):
         return array._view
+    if isinstance(array, np.ndarray):
+        if type(array) is not np.ndarray and isinstance(array, np.ma.MaskedArray):
+            raise TypeError("gpuferry does not move masked arrays")
+        return _of_numpy(array)
+    if is_tensor(array):
+        return _of_tensor(array, for_writing)
+    if isinstance(array, np.generic):
+        return replace(_of_numpy(np.asarray(array)), read_only=True)
     if is_pyopencl(array):
         return _of_pyopencl(array)
     # CuPy's interface names its current stream, and has types that DLPack lacks.

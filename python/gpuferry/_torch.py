@@ -5,7 +5,8 @@ Only the functions under "The GPU" know where a tensor is, or need one.
 
 import functools
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from operator import attrgetter
 from typing import Any, ParamSpec, TypeVar
 
 from ._native import DeviceError
@@ -14,9 +15,6 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 HOST = -1
-
-# Where a tensor is, its address and its size.
-Layout = tuple[int, int, int]
 
 
 def is_tensor(value: object) -> bool:
@@ -27,25 +25,6 @@ def is_tensor(value: object) -> bool:
 def is_strided(tensor: Any) -> bool:
     strided = tensor.layout is sys.modules["torch"].strided
     return strided and not (tensor.is_nested or tensor.is_quantized)
-
-
-def plain_layouts(arrays: list[Any]) -> list[Layout | None]:
-    """For each tensor that is simply the bytes of one range. A batch spends most here."""
-    torch = sys.modules.get("torch")
-    if torch is None:
-        return [None] * len(arrays)
-    plain, parameter, strided = torch.Tensor, torch.nn.Parameter, torch.strided
-    return [
-        (place(t), address, size)
-        if (type(t) is plain or type(t) is parameter)
-        and t.layout is strided
-        and not (t.is_nested or t.is_quantized or t.is_conj() or t.is_neg())
-        and (t.is_contiguous() or t.is_contiguous(memory_format=torch.channels_last))
-        and (size := t.nbytes)
-        and (address := t.data_ptr())
-        else None
-        for t in arrays
-    ]
 
 
 def assign(dst: Any, src: Any, indices: tuple[Any, Any] | None = None) -> None:
@@ -59,16 +38,16 @@ def assign(dst: Any, src: Any, indices: tuple[Any, Any] | None = None) -> None:
             dst[to] = src[of]
 
 
-def mark_changed(tensors: Iterable[Any]) -> None:
+def mark_changed(tensors: list[Any]) -> None:
     """So that autograd refuses a backward pass that needs the old values."""
-    changed = [tensor for tensor in tensors if not tensor.is_inference()]
-    if changed:
+    if tensors:
         increment = sys.modules["torch"].autograd.graph.increment_version
         try:
-            increment(changed)
-        except (TypeError, RuntimeError):  # older ones take one tensor
-            for tensor in changed:
-                increment(tensor)
+            increment(tensors)
+        except (TypeError, RuntimeError):  # older ones take one tensor, and none for inference
+            for tensor in tensors:
+                if not tensor.is_inference():
+                    increment(tensor)
 
 
 def uncompiled(function: Callable[P, T]) -> Callable[P, T]:
@@ -108,6 +87,15 @@ def place(tensor: Any) -> int:
     if tensor.is_cpu:
         return HOST
     raise DeviceError(f"gpuferry cannot reach a tensor on the device '{tensor.device}'")
+
+
+def places(tensors: list[Any]) -> list[int]:
+    """`place` of each, and quicker where all are on one side."""
+    if all(map(attrgetter("is_cpu"), tensors)):
+        return [HOST] * len(tensors)
+    if all(map(attrgetter("is_cuda"), tensors)):
+        return [*map(sys.modules["torch"].Tensor.get_device, tensors)]
+    return [*map(place, tensors)]
 
 
 def stream(ordinal: int) -> int:

@@ -13,16 +13,17 @@ from ._torch import is_tensor
 
 _BUILT_IN = (OrderedDict, dict, list, deque, tuple)
 _ATOM, _ARRAY = Kind.ATOM, Kind.ARRAY
+_BARE = (dict, list, tuple)  # which have nothing but their items
+_CONTAINERS = (Kind.MAPPING, Kind.SEQUENCE, Kind.RECORD)
 
 
 def _is_packed_sequence(value: object) -> bool:
     return isinstance(value, getattr(sys.modules.get("torch.nn.utils.rnn"), "PackedSequence", ()))
 
 
-def _own_attributes(value: Any) -> dict[str, Any]:
-    if type(value) in (dict, list, tuple):
-        return {}
-    return attributes(value)
+@functools.lru_cache(1024)
+def _built_in_base(cls: type) -> Any:
+    return next((base for base in _BUILT_IN if issubclass(cls, base)), object)
 
 
 def _like_tensor(old: Any, new: Any) -> Any:
@@ -83,6 +84,8 @@ class Tree:
         return False
 
     def _find_inside(self, value: Any, kind: Kind) -> bool:
+        if type(value) in _BARE:
+            return self._find_all(value.values() if type(value) is dict else value)
         if kind is Kind.MAPPING or kind is Kind.SEQUENCE:
             return self._find_in_container(value, kind)
         if kind is Kind.RECORD:
@@ -104,7 +107,7 @@ class Tree:
         return found
 
     def _find_in_container(self, value: Any, kind: Kind) -> bool:
-        own = _own_attributes(value)
+        own = attributes(value)
         own.pop("_metadata", None)  # a state dict's: a version for each module
         found = self._find_all(own.values())
         if isinstance(value, _BUILT_IN):
@@ -141,7 +144,7 @@ class Tree:
         unchanged = key in self._unchanged
         if unchanged and not self._is_snapshot and not isinstance(old, dict | list):
             return old
-        if kind is Kind.MAPPING or kind is Kind.SEQUENCE or kind is Kind.RECORD:
+        if kind in _CONTAINERS:
             new = self._build_container(old, kind)
         elif kind is Kind.WRAPPER:
             new = self._build_wrapper(old)
@@ -172,20 +175,22 @@ class Tree:
                 return cls(items)
         else:
             # No constructor runs, since its arguments are not known.
-            base = next((base for base in _BUILT_IN if isinstance(old, base)), object)
+            base = _built_in_base(cls)
             try:
                 new = base.__new__(cls)
             except TypeError:  # written in C
                 new = cls.__new__(cls)
             self._new[id(old)] = new
             self._fill(new, old, base)
-        self._copy_attributes(new, old)
+        if cls not in _BARE:
+            self._copy_attributes(new, old)
         return new
 
     def _fill(self, new: Any, old: Any, base: Any) -> None:
         if isinstance(old, dict):
+            put = base.__setitem__
             for name, item in old.items():
-                base.__setitem__(new, name, self._build(item))
+                put(new, name, self._build(item))
             if isinstance(old, defaultdict):
                 new.default_factory = old.default_factory
         elif base is deque:
@@ -194,7 +199,7 @@ class Tree:
             list.extend(new, [self._build(item) for item in old])
 
     def _copy_attributes(self, new: Any, old: Any) -> None:
-        own = _own_attributes(old)
+        own = attributes(old)
         if own and getattr(old, "__dict__", None) is old:  # its items are its attributes
             object.__setattr__(new, "__dict__", new)
             return

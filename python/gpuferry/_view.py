@@ -1,8 +1,9 @@
 """Where an array's elements are, whichever library it is from."""
 
+import functools
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any
 
@@ -27,6 +28,29 @@ def row_major_strides(shape: Sizes, itemsize: int) -> Sizes:
     return dense_strides(shape, itemsize, reversed(range(len(shape))))
 
 
+@dataclass(frozen=True, slots=True)
+class Geometry:
+    nbytes: int
+    below: int  # how far under the first element its lowest address is
+    span: int  # from there to the end of its highest element
+    is_dense: bool
+    may_overlap_itself: bool
+
+
+@functools.lru_cache(4096)  # the many arrays of a batch have few shapes
+def _geometry(shape: Sizes, strides: Sizes, itemsize: int) -> Geometry:
+    nbytes = math.prod(shape) * itemsize
+    below, span, is_dense, overlaps = 0, itemsize, True, False
+    for step, count, stride in sorted(zip(map(abs, strides), shape, strides, strict=True)):
+        if count != 1:
+            is_dense &= stride == span
+            overlaps |= step < span
+            below += (count - 1) * max(-stride, 0)
+            span += (count - 1) * step
+    # A shape may have NumPy's integers, and the cache takes those for equal to Python's.
+    return Geometry(int(nbytes), int(below), int(span), is_dense, overlaps and nbytes > 0)
+
+
 @dataclass(slots=True)
 class View:
     owner: Any  # keeps the memory alive
@@ -40,10 +64,12 @@ class View:
     memory: int = 0
     hides_stream: bool = False  # `stream` only follows the library's own, which DLPack never names
     tensor: Any = None  # the PyTorch tensor of exactly these elements
+    geometry: Geometry = field(init=False)
+    nbytes: int = field(init=False)
 
-    @property
-    def nbytes(self) -> int:
-        return math.prod(self.shape) * self.dtype.itemsize
+    def __post_init__(self) -> None:
+        self.geometry = _geometry(self.shape, self.strides, self.dtype.itemsize)
+        self.nbytes = self.geometry.nbytes
 
     @property
     def key(self) -> tuple[object, ...]:
@@ -52,22 +78,12 @@ class View:
 
     def bounds(self) -> tuple[int, int]:
         """Its lowest address, and the one after its highest. It must have elements."""
-        low, high = self.address, self.address + self.dtype.itemsize
-        for count, stride in zip(self.shape, self.strides, strict=True):
-            if stride < 0:
-                low += (count - 1) * stride
-            else:
-                high += (count - 1) * stride
-        return low, high
+        low = self.address - self.geometry.below
+        return low, low + self.geometry.span
 
     def is_dense(self) -> bool:
         """Whether its elements fill one range upwards, in any order of the dimensions."""
-        expected = self.dtype.itemsize
-        for stride, count in sorted(zip(self.strides, self.shape, strict=True)):
-            if count != 1 and stride != expected:
-                return False
-            expected *= count
-        return True
+        return self.geometry.is_dense
 
     def run_bytes(self) -> int:
         """The length of its ranges without gaps."""
@@ -76,18 +92,12 @@ class View:
             run *= count if stride == run else 1
         return run
 
-    def may_overlap_itself(self) -> bool:
-        extent = self.dtype.itemsize
-        for stride, count in sorted(zip(map(abs, self.strides), self.shape, strict=True)):
-            if count > 1 and stride < extent:
-                return self.nbytes > 0
-            extent += (count - 1) * stride
-        return False
-
     def lies_like(self, other: "View") -> bool:
         """For views of one shape."""
+        if self.strides == other.strides:
+            return True
         steps = zip(self.shape, self.strides, other.strides, strict=True)
-        return self.strides == other.strides or all(n == 1 or a == b for n, a, b in steps)
+        return all(n == 1 or a == b for n, a, b in steps)
 
     def may_meet(self, other: "View") -> bool:
         (low, high), (start, end) = self.bounds(), other.bounds()

@@ -231,6 +231,7 @@ static PyMethodDef methods[] = {
     {"waitable", waitable, METH_VARARGS, NULL},
     {"dlpack_import", dlpack_import, METH_O, NULL},
     {"dlpack_export", dlpack_export, METH_VARARGS, NULL},
+    {"address_of", address_of, METH_O, NULL},
     {"advise_huge_pages", advise_huge_pages, METH_VARARGS, NULL},
     {"is_resident", is_resident, METH_O, NULL},
     {"finalize", finalize, METH_VARARGS, NULL},

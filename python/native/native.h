@@ -53,6 +53,7 @@ PyObject *submit_pieces(PyObject *module, PyObject *arguments);
 PyObject *submit_view(PyObject *module, PyObject *arguments);
 PyObject *submit_blocks(PyObject *module, PyObject *arguments);
 PyObject *submit_marker(PyObject *module, PyObject *tuple);
+PyObject *address_of(PyObject *module, PyObject *array);
 PyObject *advise_huge_pages(PyObject *module, PyObject *arguments);
 PyObject *is_resident(PyObject *module, PyObject *number);
 PyObject *finalize(PyObject *module, PyObject *arguments);

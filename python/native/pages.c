@@ -9,6 +9,18 @@ static uintptr_t page_size(void)
     return (uintptr_t)sysconf(_SC_PAGESIZE);
 }
 
+PyObject *address_of(PyObject *module, PyObject *array)
+{
+    (void)module;
+    Py_buffer buffer;
+    /* With no format, which many dtypes lack. */
+    if (PyObject_GetBuffer(array, &buffer, PyBUF_STRIDES) < 0)
+        return NULL;
+    void *address = buffer.buf;
+    PyBuffer_Release(&buffer);
+    return PyLong_FromVoidPtr(address);
+}
+
 PyObject *advise_huge_pages(PyObject *module, PyObject *arguments)
 {
     (void)module;

@@ -91,6 +91,7 @@ class MockGpu(Gpu):
         for name, mock in {
             "has_cuda": lambda ordinal=None: not ordinal,
             "place": place_in_mock,
+            "places": lambda tensors: [*map(place_in_mock, tensors)],
             "stream": lambda ordinal: self._stream,
             "synchronize": lambda ordinal: self.synchronize(),
             "empty": lambda size, ordinal: self._empty(size),

@@ -76,6 +76,8 @@ def test_bad_blocks_are_refused_and_nothing_is_written():
         ([0, 3], [0, 1], IndexError, "dst has 3 blocks, and none numbered 3"),
         ([0], [-1], IndexError, "none numbered -1"),
         ([1, 1], [0, 1], ValueError, "1 more than once"),
+        ([-1, 2], [0, 1], IndexError, "dst has 3 blocks, and none numbered -1"),
+        ([1 << 40, 0, 1 << 40], [0, 1, 2], ValueError, f"{1 << 40} more than once"),
         ([0], [0, 1], ValueError, "1 dst_indices and 2"),
         ([0.5], [0], TypeError, "integers"),
     ]:
