@@ -47,6 +47,7 @@
     X(CU_DEVICE_ATTRIBUTE_INTEGRATED, 18)                                    \
     X(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, 89)                     \
     X(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES, 100) \
+    X(CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, 9)                 \
     X(CU_MEMHOSTALLOC_PORTABLE, 1)                                           \
     X(CU_MEMHOSTALLOC_DEVICEMAP, 2)                                          \
     X(CU_EVENT_DISABLE_TIMING, 2)                                            \
@@ -78,6 +79,7 @@ enum {
 typedef unsigned CUresult;
 typedef unsigned CUarray_format;
 typedef unsigned CUdevice_attribute;
+typedef unsigned CUfunction_attribute;
 typedef unsigned CUmemorytype;
 typedef unsigned CUpointer_attribute;
 typedef unsigned CUstreamCaptureMode;
@@ -202,6 +204,7 @@ typedef union {
     X(MipmappedArrayDestroy, , (CUmipmappedArray))                                                 \
     X(ModuleLoadData, , (CUmodule *, const void *))                                                \
     X(ModuleGetFunction, , (CUfunction *, CUmodule, const char *))                                 \
+    X(FuncSetAttribute, , (CUfunction, CUfunction_attribute, int))                                 \
     X(ModuleUnload, , (CUmodule))                                                                  \
     X(LaunchKernel, ,                                                                              \
       (CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream, \

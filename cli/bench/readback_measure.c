@@ -331,11 +331,11 @@ void readback_measure(const readback_plan *plan, const session *open, const nati
     *measured = (readback_device){.info = open->info, .result_count = count};
     for (size_t i = 0; i < count; i++) {
         const ferry_image_layout *layout = layout_of(&state, &methods[i]);
-        measured->results[i] = (readback_figures){
-            .method = methods[i].name,
-            .frames_per_second = median(rates + i * plan->rounds, plan->rounds),
-            .format = layout->format,
-            .frame_bytes = layout->size};
+        measured->results[i] =
+            (readback_figures){.method = methods[i].name,
+                               .frames_per_second = median(rates + i * plan->rounds, plan->rounds),
+                               .format = layout->format,
+                               .frame_bytes = layout->size};
     }
     progress_show((double)(plan->rounds * count) / steps, "%s, paced", open->info.id);
     time_render_threads(&state, methods, measured);

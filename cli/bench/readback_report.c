@@ -89,7 +89,8 @@ void readback_print_table(const readback *run)
     for (size_t i = 0; i < run->device_count; i++)
         print_device(run, &run->devices[i]);
     if (conversion)
-        print_paragraph("The methods pinned, plain and unconverted leave the frames as RGBA8: plain is gpuferry's download, and unconverted borrows them. libswscale "
+        print_paragraph("The methods pinned, plain and unconverted leave the frames as RGBA8: "
+                        "plain is gpuferry's download, and unconverted borrows them. libswscale "
                         "converts them on the render thread, and workers has gpuferry's copy "
                         "workers convert them.",
                         0, TEXT_COLUMNS);

@@ -3,6 +3,8 @@
 #include "object/ticket_table.h"
 #include "transfer/runs.h"
 
+#define SHORT_WAIT (100 * GF_US)
+
 static ferry_status enqueue_in_place(gf_enqueuing *work)
 {
     const gf_transfer *transfer = &work->op->transfer;
@@ -32,18 +34,26 @@ static ferry_status enqueue_forwarded(gf_enqueuing *work)
     return FERRY_OK;
 }
 
+static bool finishes_soon(const gf_enqueuing *work)
+{
+    ferry_status status = FERRY_PENDING;
+    for (uint64_t start = gf_now(); status == FERRY_PENDING && gf_now() - start < SHORT_WAIT;)
+        status = work->streams->query(work->device, work->stream);
+    return status == FERRY_OK;
+}
+
 static ferry_status enqueue_chunks(gf_enqueuing *work, const gf_handshake *handshake, size_t first,
                                    size_t end)
 {
     const gf_transfer *transfer = &work->op->transfer;
     uint32_t lead = transfer->direction == GF_UPLOAD ? 0 : handshake->slots;
-    /* A download's first signal only wakes the workers, which its submitter has no need of. */
-    bool signals_arrival =
-        lead == 0 || end - first > handshake->slot_size || !work->op->in_stream.fed_by_submitter;
+    /* A short download on an idle stream is usually over before signals could have passed. */
+    bool is_short = lead > 0 && work->op->in_stream.fed_by_submitter &&
+                    end - first == transfer->host.size && end - first <= handshake->slot_size;
     uint32_t chunk = 0;
     for (size_t start = first; start < end; start += handshake->slot_size, chunk++) {
         uint32_t credit = handshake->base + 1 + chunk + 1 - lead;
-        if (signals_arrival)
+        if (!is_short)
             GF_TRY(work->streams->signal(work->device, work->stream, handshake,
                                          handshake->base + 1 + chunk,
                                          chunk >= lead ? &credit : NULL));
@@ -59,6 +69,10 @@ static ferry_status enqueue_chunks(gf_enqueuing *work, const gf_handshake *hands
         }
     }
     uint32_t last = handshake->base + 1 + chunk;
+    if (is_short && finishes_soon(work)) {
+        gf_feeder_finish(work->op, handshake, last);
+        return FERRY_OK;
+    }
     return work->streams->signal(work->device, work->stream, handshake, last, lead ? &last : NULL);
 }
 

@@ -1,101 +1,21 @@
-#include "inline/feeder.h"
-
+/* The feeder's thread, and the steps that it and its helpers make. */
+#include "inline/feeder_state.h"
 #include "transfer/chunks.h"
 #include "transfer/tuning.h"
 
 #include <stdlib.h>
 
-/* One slot set is for an uploading stream, and one for a downloading one. The rest are shared, and
- * with two of those the link stays busy while one changes hands. */
-#define OWN_SETS 2
-#define SHARED_SETS 2
-#define SETS (OWN_SETS + SHARED_SETS)
 #define LARGEST_BUDGET (64 * GF_MIB)
 #define LARGEST_SLOT (4 * GF_MIB)
-#define MOST_SLOTS 16
-#define COUNTER_SPACING ((size_t)64)
-
-/* A stream's queue holds about 1,020 commands, and a chunk takes two. */
-#define MOST_QUEUED_CHUNKS 320
 
 #define TURN (500 * GF_US)
 #define SPIN_WHILE_RUNNING (300 * GF_US)
 #define SPIN_WHILE_WAITING (100 * GF_US)
 
-/* A submitter leaves the rest to the thread when nothing has moved for this long. */
+/* A submitter leaves the rest to the thread when nothing has moved for this long. On one CPU that
+ * halves the speed, if the submitter goes on to spin on its stream. */
 #define SUBMITTERS_PATIENCE (200 * GF_US)
-
-typedef struct slot_job {
-    gf_span_job work;
-    struct gf_feeder *feeder;
-} slot_job;
-
-typedef struct slot_set {
-    size_t at;
-    size_t size;
-    size_t largest_slot;
-    const void *owner; /* a channel, or for a shared slot set a segment */
-    slot_job jobs[MOST_SLOTS];
-    gf_track track;
-} slot_set;
-
-/* A packed range on its way through a slot set. */
-typedef struct segment {
-    gf_link link;
-    gf_op *op;
-    size_t start;
-    size_t size;
-    slot_set *through;
-    gf_handshake handshake;
-    uint32_t chunks;
-    bool pumped;
-    bool abandoned; /* the stream will never finish its side */
-    bool begun;
-    uint32_t seen; /* chunks that the stream has copied */
-    uint32_t posted;
-    uint32_t copied;   /* by the workers */
-    uint64_t ready_at; /* for the trace */
-} segment;
-
-struct gf_channel {
-    gf_link link;
-    uint32_t index;
-    uint64_t stream_id;
-    size_t users; /* operations */
-    gf_mutex enqueuing;
-    slot_set *own_set;
-    uint32_t next_base;
-    size_t queued_chunks;
-    gf_link segments;
-};
-
-typedef struct gf_feeder {
-    gf_part part;
-    gf_pinned memory;
-    size_t counters_at;
-    gf_thread thread;
-    gf_signal signal;
-    atomic_bool stopping; /* set before a wake of `signal` */
-    /* The thread sets this and then looks for segments; a submitter adds one and then reads this.
-     */
-    atomic_bool parked;
-    atomic_uint helpers; /* submitters that are stepping in its place */
-
-    /* Under the part's lock. */
-    slot_set sets[SETS];
-    size_t shared_turn;
-    gf_link busy; /* channels */
-    gf_link idle;
-    size_t channel_count;
-    gf_channel channels[GF_MAX_CHANNELS];
-} gf_feeder;
-
-static const gf_part_type feeder_type;
-
-static gf_feeder *feeder_of(const gf_op *op)
-{
-    return gf_part_find(op->context, &feeder_type);
-}
+#define PATIENCE_ON_ONE_CPU (5 * GF_MS)
 
 static _Atomic uint32_t *counter(const gf_feeder *feeder, size_t at)
 {
@@ -220,7 +140,8 @@ static void step_channels(gf_feeder *feeder, gf_step *step)
 }
 
 /* The thread may have lost its core, often to the application's, which spins until the stream has
- * finished. So whoever begins a chunk makes a step too. The unfinished job keeps the feeder open. */
+ * finished. So whoever begins a chunk makes a step too. The unfinished job keeps the feeder open.
+ */
 static void copy_slot(gf_job *job, size_t offset, size_t size)
 {
     gf_feeder *feeder = ((slot_job *)job)->feeder;
@@ -288,7 +209,7 @@ static void *run_feeder(void *argument)
     }
 }
 
-void gf_feeder_help(gf_op *op)
+static void help(gf_op *op, uint64_t patience)
 {
     gf_feeder *feeder = feeder_of(op);
     gf_pace pace = GF_PACE_BLOCKED;
@@ -296,14 +217,30 @@ void gf_feeder_help(gf_op *op)
     for (uint64_t moved_at = gf_now();;) {
         bool is_over = op->in_stream.segments == 0; /* one more step tells what others are left */
         /* Only with one CPU is the transfer long, and what moves may be another stream's. */
-        if (drive(feeder, &pace) && op->context->settings.one_cpu && op->in_stream.begun)
-            moved_at = gf_now();
-        if (is_over || gf_now() - moved_at > SUBMITTERS_PATIENCE)
+        bool is_long = op->context->settings.one_cpu && op->in_stream.begun;
+        bool moved = drive(feeder, &pace);
+        moved_at = moved && is_long ? gf_now() : moved_at;
+        uint64_t idle = gf_now() - moved_at;
+        if (is_over || idle > GF_MAX(patience, is_long ? PATIENCE_ON_ONE_CPU : 0))
             break;
+        if (!moved && idle > SUBMITTERS_PATIENCE) /* another thread holds a portion */
+            gf_yield();
     }
     feeder->helpers--;
     if (pace != GF_PACE_BLOCKED)
         gf_signal_wake(&feeder->signal, 1);
+}
+
+void gf_feeder_help(gf_op *op)
+{
+    if (op->in_stream.segments > 0)
+        help(op, SUBMITTERS_PATIENCE);
+}
+
+void gf_feeder_finish(gf_op *op, const gf_handshake *handshake, uint32_t progress)
+{
+    *counter(feeder_of(op), handshake->progress_at) = progress;
+    help(op, GF_NEVER);
 }
 
 /* ---- Its life ---- */
@@ -373,14 +310,14 @@ static bool is_quiet(gf_part *part)
     return quiet;
 }
 
-static const gf_part_type feeder_type = {sizeof(gf_feeder), GF_LOCK_PART, open_feeder,
-                                         close_feeder,      is_quiet,     NULL};
+const gf_part_type gf_feeder_type = {sizeof(gf_feeder), GF_LOCK_PART, open_feeder,
+                                     close_feeder,      is_quiet,     NULL};
 
 bool gf_feeder_prepare(ferry_context *context)
 {
     if (!context->backend->streams->pump)
         return false;
-    ferry_status status = gf_part_open(context, &feeder_type);
+    ferry_status status = gf_part_open(context, &gf_feeder_type);
     if (status != FERRY_OK)
         gf_log(GF_LOG_INFO, "inline transfers will be the driver's own: %s", ferry_last_error());
     return status == FERRY_OK;
@@ -388,140 +325,5 @@ bool gf_feeder_prepare(ferry_context *context)
 
 bool gf_feeder_exists(ferry_context *context)
 {
-    return gf_part_find(context, &feeder_type);
-}
-
-/* ---- Submitters ---- */
-
-static gf_channel *channel_for(gf_feeder *feeder, uint64_t stream_id)
-{
-    GF_EACH (link, &feeder->busy) {
-        if (GF_OWNER(link, gf_channel, link)->stream_id == stream_id)
-            return GF_OWNER(link, gf_channel, link);
-    }
-    gf_link *link = gf_list_take(&feeder->idle);
-    if (!link)
-        return NULL;
-    gf_list_append(&feeder->busy, link);
-    GF_OWNER(link, gf_channel, link)->stream_id = stream_id;
-    return GF_OWNER(link, gf_channel, link);
-}
-
-static void claim_own_set(gf_feeder *feeder, gf_channel *channel, gf_direction direction)
-{
-    bool signals = !feeder->part.context->device->only_pumps;
-    for (size_t i = 0; i < OWN_SETS && !channel->own_set && signals; i++) {
-        slot_set *candidate = &feeder->sets[(direction + i) % OWN_SETS];
-        if (!candidate->owner) {
-            channel->own_set = candidate;
-            candidate->owner = channel;
-        }
-    }
-}
-
-ferry_status gf_feeder_lock(gf_op *op, uint64_t stream_id, bool *has_own_set, bool *has_room)
-{
-    gf_feeder *feeder = feeder_of(op);
-    gf_tuning_plan(op, feeder->sets[GF_DOWNLOAD].largest_slot);
-    gf_tuning_look_at_pages(op, feeder->sets[GF_DOWNLOAD].largest_slot);
-    gf_lock(&feeder->part.lock);
-    gf_channel *channel = op->in_stream.channel = channel_for(feeder, stream_id);
-    if (channel) {
-        channel->users++;
-        claim_own_set(feeder, channel, op->transfer.direction);
-        size_t chunks = channel->queued_chunks + op->transfer.host.size / op->plan.chunk_size;
-        *has_own_set = channel->own_set;
-        *has_room = chunks < MOST_QUEUED_CHUNKS;
-    }
-    gf_unlock(&feeder->part.lock);
-    if (!channel)
-        return gf_fail(FERRY_ERROR_BUSY,
-                       "%zu streams have inline transfers in flight, which is the limit",
-                       feeder->channel_count);
-    gf_lock(&channel->enqueuing);
-    return FERRY_OK;
-}
-
-void gf_feeder_unlock(gf_op *op)
-{
-    gf_unlock(&op->in_stream.channel->enqueuing);
-}
-
-ferry_status gf_feeder_expect(gf_op *op, size_t start, size_t *size, bool *pumped,
-                              gf_handshake *handshake)
-{
-    gf_feeder *feeder = feeder_of(op);
-    gf_channel *channel = op->in_stream.channel;
-    bool can_pump = op->context->device->has_kernels;
-    segment *range = malloc(sizeof *range);
-    if (!range)
-        return gf_out_of_memory("an inline transfer");
-
-    gf_lock(&feeder->part.lock);
-    claim_own_set(feeder, channel, op->transfer.direction);
-    slot_set *through = channel->own_set
-                            ? channel->own_set
-                            : &feeder->sets[OWN_SETS + feeder->shared_turn++ % SHARED_SETS];
-    size_t slot_size = GF_MIN(op->plan.chunk_size, through->largest_slot);
-    size_t room = MOST_QUEUED_CHUNKS - GF_MIN(channel->queued_chunks, MOST_QUEUED_CHUNKS);
-    *pumped = can_pump && (*pumped || !channel->own_set || room == 0);
-    *size = *pumped || !can_pump ? *size : GF_MIN(*size, room * slot_size);
-    size_t chunks = gf_round_up(*size, slot_size) / slot_size;
-    if (channel->next_base > UINT32_MAX - 1 - chunks) /* HIP's waits cannot straddle the wrap */
-        channel->next_base = 0;
-    channel->queued_chunks += *pumped ? 0 : chunks;
-    size_t counters = feeder->counters_at + channel->index * 2 * COUNTER_SPACING;
-    *handshake = (gf_handshake){
-        .memory = &feeder->memory,
-        .progress_at = counters,
-        .credit_at = counters + COUNTER_SPACING,
-        .slots_at = through->at,
-        .slot_size = slot_size,
-        .slots = (uint32_t)GF_MIN(through->size / slot_size, MOST_SLOTS),
-        .base = channel->next_base,
-        .channel = channel->index,
-        .shared = !channel->own_set,
-    };
-    *range = (segment){.op = op,
-                       .start = start,
-                       .size = *size,
-                       .pumped = *pumped,
-                       .through = through,
-                       .handshake = *handshake,
-                       .chunks = (uint32_t)chunks};
-    channel->next_base += range->chunks + 1;
-    gf_list_append(&channel->segments, &range->link);
-    op->in_stream.segments++;
-    gf_unlock(&feeder->part.lock);
-    if (feeder->parked || !op->in_stream.fed_by_submitter)
-        gf_signal_wake(&feeder->signal, 1);
-    return FERRY_OK;
-}
-
-void gf_feeder_abandon(gf_op *op)
-{
-    gf_feeder *feeder = feeder_of(op);
-    gf_lock(&feeder->part.lock);
-    GF_EACH (link, &op->in_stream.channel->segments)
-        GF_OWNER(link, segment, link)->abandoned |= GF_OWNER(link, segment, link)->op == op;
-    gf_unlock(&feeder->part.lock);
-    while (op->in_stream.segments > 0)
-        gf_sleep(50 * GF_US);
-}
-
-void gf_feeder_leave(gf_op *op)
-{
-    gf_channel *channel = op->in_stream.channel;
-    if (!channel)
-        return;
-    gf_feeder *feeder = feeder_of(op);
-    gf_lock(&feeder->part.lock);
-    if (--channel->users == 0) {
-        if (channel->own_set)
-            channel->own_set->owner = NULL;
-        channel->own_set = NULL;
-        gf_list_remove(&channel->link);
-        gf_list_append(&feeder->idle, &channel->link);
-    }
-    gf_unlock(&feeder->part.lock);
+    return gf_part_find(context, &gf_feeder_type);
 }

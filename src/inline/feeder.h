@@ -34,6 +34,10 @@ ferry_status gf_feeder_expect(gf_op *op, size_t start, size_t *size, bool *pumpe
  * transfer is over or stops moving. */
 void gf_feeder_help(gf_op *op);
 
+/* For a download of one range, which the stream has finished without a signal: sets its `progress`,
+ * and returns when the bytes are in the user's memory. */
+void gf_feeder_finish(gf_op *op, const gf_handshake *handshake, uint32_t progress);
+
 /* After a failure to enqueue, once the stream has drained: forgets the transfer's ranges, and
  * returns when the workers will touch the user's memory no more. */
 void gf_feeder_abandon(gf_op *op);

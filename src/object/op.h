@@ -111,8 +111,9 @@ typedef struct gf_plan {
     bool knows_pages; /* whether the destination is untouched has been looked at */
     bool searches;    /* it is long, and takes its style from the context's findings */
     bool half_staging;
-    size_t issued; /* packed bytes */
-    size_t chunks; /* in flight */
+    size_t most_staged; /* chunks of its queue, for it to issue another; or 0 */
+    size_t issued;      /* packed bytes */
+    size_t chunks;      /* in flight */
 } gf_plan;
 
 /* For a transfer in a stream's order. */

@@ -85,7 +85,8 @@ void gf_back_off(uint64_t idle_ns, uint64_t spin_ns, gf_signal *signal, unsigned
 uint64_t gf_nap_length(uint64_t idle_ns);
 
 /* After its last work a thread ticks, ever more slowly, before it parks. A small transfer can count
- * on the next tick, and spare its submitter the cost of a wake. GF_NEVER when it is time to park. */
+ * on the next tick, and spare its submitter the cost of a wake. GF_NEVER when it is time to park.
+ */
 uint64_t gf_tick_length(uint64_t idle_ns);
 
 /* ---- Topology ---- */

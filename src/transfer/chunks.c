@@ -111,6 +111,8 @@ static bool may_issue(gf_op *op, const load *now, gf_step *step)
         gf_list_empty(&op->context->stepper.chunks->free))
         return false;
     bool staged = op->transfer.path == GF_PATH_STAGED;
+    if (op->plan.most_staged && now->staged >= op->plan.most_staged)
+        return false;
     if (!only_copying_is_left(op))
         return step->may_call_driver &&
                now->bytes_ahead < (staged ? STAGED_BYTES_AHEAD : DIRECT_BYTES_AHEAD);

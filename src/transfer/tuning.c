@@ -23,6 +23,9 @@
 
 #define FEWEST_WORKERS 2
 
+/* Downloaded chunks that wait long for the CPU have left the shared cache by then. */
+#define STAGED_FOR_ONE_WORKER 3
+
 /* Each chunk costs a fixed time, and the first or last is not overlapped at all. The sum is least
  * for a size near the square root of the transfer's. */
 static size_t staged_chunk_size(size_t size, size_t block_size)
@@ -89,7 +92,7 @@ static gf_stores stores_for(const ferry_context *context, gf_direction direction
     if (!gf_copy_prefers_interleaving())
         return upload && mixes && sustained >= MIXED_UPLOAD ? GF_STORES_MIXED : GF_STORES_STREAMING;
     /* Workers that keep up with the link find a download in the cache, and lose by interleaving. */
-    if (!upload && workers > 1 && (sustained >= SEARCHING_TRANSFER || workers < GF_ENOUGH_WORKERS))
+    if (!upload && (sustained >= SEARCHING_TRANSFER || workers < GF_ENOUGH_WORKERS))
         return GF_STORES_STREAMING;
     return upload && mixes && sustained >= MIXED_INTERLEAVED_TRANSFER ? GF_STORES_INTERLEAVED_MIXED
                                                                       : GF_STORES_INTERLEAVED;
@@ -153,6 +156,9 @@ static void plan_chunks(gf_op *op, size_t block_size)
     plan->style.stores = size < STREAMED_TRANSFER
                              ? GF_STORES_CACHED
                              : stores_for(op->context, transfer->direction, sustained);
+    bool outruns_cpu = transfer->direction == GF_DOWNLOAD &&
+                       gf_pool_workers(op->context->pool) == 1 && plan->chunk_size >= 2 * GF_MIB;
+    plan->most_staged = outruns_cpu ? STAGED_FOR_ONE_WORKER : 0;
     plan->searches = size >= SEARCHING_TRANSFER && gf_spans_flat(&transfer->host) &&
                      gf_spans_flat(&transfer->device);
     if (plan->searches)

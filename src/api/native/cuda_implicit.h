@@ -14,7 +14,7 @@ typedef struct gf_implicit {
     ferry_queue *legacy;
     gf_mutex histories_lock;
     gf_lazy_history histories[2][6]; /* of blocking copies, by direction and size */
-    atomic_uint_least64_t last_copy;  /* when the latest of those that it could take over began */
+    atomic_uint_least64_t last_copy; /* when the latest of those that it could take over began */
     CUcontext cuda_context;
     bool gone; /* so that the handle may mean another context now */
     CUdevice ordinal;

@@ -7,7 +7,9 @@
 #define MOST_GATHER_BLOCKS 128U
 #define PUMP_THREADS 512U
 #define MOST_PUMP_BLOCKS 16U
-#define MOST_WAITING_BLOCKS 4U /* fewer, since a pump keeps its blocks while it waits for slots */
+/* A pump that shares its slots keeps its blocks while it waits for them, so it leaves room. */
+#define WAITING_THREADS 256U
+#define MOST_WAITING_BLOCKS 8U
 
 _Static_assert(GF_MAX_PUMP_RUNS <= GF_KERNEL_RUNS, "a pump is one launch");
 _Static_assert(2 + GF_MAX_KERNEL_AXES <= GF_KERNEL_RUNS, "a view is one launch");
@@ -24,6 +26,10 @@ static ferry_status load(gf_cuda_device *device)
     GF_TRY(GF_CU(device, ModuleGetFunction, &kernels->gather, kernels->module, "gf_gather"));
     GF_TRY(GF_CU(device, ModuleGetFunction, &kernels->pump, kernels->module, "gf_pump"));
     GF_TRY(GF_CU(device, ModuleGetFunction, &kernels->probe, kernels->module, "gf_probe"));
+    /* A multiprocessor divides its memory anew only when it is empty. If a waiting pump had asked
+     * for little shared memory, a kernel that wants more could not start beside it. */
+    GF_TRY(GF_CU(device, FuncSetAttribute, kernels->pump,
+                 CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, 100));
     if (!kernels->pump_states)
         GF_TRY(GF_CU(device, MemAlloc, &kernels->pump_states, bytes));
     GF_TRY(GF_CU(device, MemsetD8Async, kernels->pump_states, 0, bytes, device->blocking_lane));
@@ -126,6 +132,7 @@ ferry_status gf_cuda_pump(gf_device *base, gf_stream *stream, const gf_handshake
                              : set_runs(&parameters, copy->runs, copy->run_count);
     size_t blocks = GF_MIN((size - 1) / GF_PUMP_PORTION + 1,
                            handshake->shared ? MOST_WAITING_BLOCKS : MOST_PUMP_BLOCKS);
-    return launch(&device->base, device->kernels.pump, blocks, PUMP_THREADS, (CUstream)stream,
+    return launch(&device->base, device->kernels.pump, blocks,
+                  handshake->shared ? WAITING_THREADS : PUMP_THREADS, (CUstream)stream,
                   &parameters);
 }

@@ -155,6 +155,14 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
     return end_call(CUDA_ERROR_INVALID_VALUE);
 }
 
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value)
+{
+    BEGIN(CALL_IN_CONTEXT);
+    bool valid = function && attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT &&
+                 value >= -1 && value <= 100;
+    return end_call(valid ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE);
+}
+
 CUresult cuModuleUnload(CUmodule module)
 {
     (void)module;
