@@ -3,6 +3,7 @@
 #include "support/fixture.h"
 
 #include <pthread.h>
+#include <string.h>
 
 static void round_trip_through_every_kind(size_t size)
 {
@@ -139,6 +140,57 @@ TEST(memcpy_async_keeps_the_order_of_the_default_streams)
         assert_lands(pageable);
         assert_int_equal(info_of(pageable).route, FERRY_ROUTE_STAGED);
     }
+}
+
+typedef struct downloader {
+    pthread_t thread;
+    CUstream stream;
+    const unsigned char *device_memory;
+    const unsigned char *expected;
+    unsigned char *host;
+    size_t first_round;
+    size_t wrong;
+} downloader;
+
+static void *download_in_turn(void *argument)
+{
+    static const size_t sizes[] = {1, 4 * KIB, 100 * KIB + 1, 512 * KIB, 512 * KIB + 1};
+    downloader *own = argument;
+    own->wrong = cu.CtxPushCurrent(cuda_context) != CUDA_SUCCESS;
+    for (size_t round = own->first_round; round < own->first_round + 200; round++) {
+        size_t size = sizes[round % COUNT(sizes)];
+        own->wrong += native.copy_async(own->host, own->device_memory + round, size, own->stream,
+                                        NULL) != FERRY_OK ||
+                      cu.StreamSynchronize(own->stream) != CUDA_SUCCESS ||
+                      memcmp(own->host, own->expected + round, size) != 0;
+    }
+    own->wrong += cu.CtxPopCurrent(&(CUcontext){NULL}) != CUDA_SUCCESS;
+    return NULL;
+}
+
+/* One that finds its stream idle may end within its call, and the next then takes the same slot. */
+TEST(short_downloads_from_threads_that_share_a_stream_keep_their_own_bytes)
+{
+    const unsigned char *source = new_random_host(MIB, 5);
+    unsigned char *device_memory = cuda_alloc(MIB);
+    assert_ok(native.copy(device_memory, source, MIB));
+    downloader threads[3];
+    for (size_t i = 0; i < COUNT(threads); i++) {
+        threads[i] = (downloader){.stream = cuda_streams[i / 2],
+                                  .device_memory = device_memory,
+                                  .expected = source,
+                                  .host = new_pageable(MIB),
+                                  .first_round = 1001 * i};
+    }
+    for (size_t i = 0; i < COUNT(threads); i++)
+        assert_int_equal(pthread_create(&threads[i].thread, NULL, download_in_turn, &threads[i]),
+                         0);
+    size_t wrong = 0;
+    for (size_t i = 0; i < COUNT(threads); i++) {
+        pthread_join(threads[i].thread, NULL);
+        wrong += threads[i].wrong;
+    }
+    assert_int_equal(wrong, 0);
 }
 
 TEST(a_capturing_stream_takes_pinned_copies_and_refuses_pageable_ones)
