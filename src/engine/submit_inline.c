@@ -102,7 +102,8 @@ static ferry_status submit_enqueued(gf_enqueuing *work, uint64_t stream_id, ferr
     if (work->fed)
         gf_feeder_unlock(op);
 
-    if (accepted && status == FERRY_OK && op->in_stream.fed_by_submitter)
+    if (accepted && status == FERRY_OK && op->in_stream.fed_by_submitter &&
+        op->in_stream.segments > 0)
         gf_feeder_help(op);
     gf_op_release(op);
     return accepted ? finish_enqueued(work, status, fence, ticket) : status;

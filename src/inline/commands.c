@@ -69,10 +69,8 @@ static ferry_status enqueue_chunks(gf_enqueuing *work, const gf_handshake *hands
         }
     }
     uint32_t last = handshake->base + 1 + chunk;
-    if (is_short && finishes_soon(work)) {
-        gf_feeder_finish(work->op, handshake, last);
+    if (is_short && finishes_soon(work) && gf_feeder_finish(work->op, handshake, last))
         return FERRY_OK;
-    }
     return work->streams->signal(work->device, work->stream, handshake, last, lead ? &last : NULL);
 }
 

@@ -209,7 +209,7 @@ static void *run_feeder(void *argument)
     }
 }
 
-static void help(gf_op *op, uint64_t patience)
+void gf_feeder_help(gf_op *op)
 {
     gf_feeder *feeder = feeder_of(op);
     gf_pace pace = GF_PACE_BLOCKED;
@@ -221,7 +221,7 @@ static void help(gf_op *op, uint64_t patience)
         bool moved = drive(feeder, &pace);
         moved_at = moved && is_long ? gf_now() : moved_at;
         uint64_t idle = gf_now() - moved_at;
-        if (is_over || idle > GF_MAX(patience, is_long ? PATIENCE_ON_ONE_CPU : 0))
+        if (is_over || idle > (is_long ? PATIENCE_ON_ONE_CPU : SUBMITTERS_PATIENCE))
             break;
         if (!moved && idle > SUBMITTERS_PATIENCE) /* another thread holds a portion */
             gf_yield();
@@ -231,16 +231,11 @@ static void help(gf_op *op, uint64_t patience)
         gf_signal_wake(&feeder->signal, 1);
 }
 
-void gf_feeder_help(gf_op *op)
-{
-    if (op->in_stream.segments > 0)
-        help(op, SUBMITTERS_PATIENCE);
-}
-
-void gf_feeder_finish(gf_op *op, const gf_handshake *handshake, uint32_t progress)
+bool gf_feeder_finish(gf_op *op, const gf_handshake *handshake, uint32_t progress)
 {
     *counter(feeder_of(op), handshake->progress_at) = progress;
-    help(op, GF_NEVER);
+    gf_feeder_help(op);
+    return op->in_stream.segments == 0;
 }
 
 /* ---- Its life ---- */

@@ -35,8 +35,8 @@ ferry_status gf_feeder_expect(gf_op *op, size_t start, size_t *size, bool *pumpe
 void gf_feeder_help(gf_op *op);
 
 /* For a download of one range, which the stream has finished without a signal: sets its `progress`,
- * and returns when the bytes are in the user's memory. */
-void gf_feeder_finish(gf_op *op, const gf_handshake *handshake, uint32_t progress);
+ * and helps. True if the bytes are then in the user's memory, so that the stream need not wait. */
+bool gf_feeder_finish(gf_op *op, const gf_handshake *handshake, uint32_t progress);
 
 /* After a failure to enqueue, once the stream has drained: forgets the transfer's ranges, and
  * returns when the workers will touch the user's memory no more. */
