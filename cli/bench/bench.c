@@ -35,11 +35,11 @@ static const char usage[] =
     "Each option below measures something else in place of plain copies. All of them take "
     "--device, --rounds and --json.\n\n"
     "--conditions\tCompare with the driver after a rest, on fewer cores, and with every core "
-    "busy. This takes --size.\n"
+    "busy. This takes --size and --quick.\n"
     "--frames\tRead rendered frames back, on each API that renders: vk, gl, and dx9 to dx12. This "
     "takes --quick and the next two options.\n"
     "--resolution WxH\tRender frames of this size, such as 1920x1080 or 1080p. The default is "
-    "3840x2160.\n"
+    "3840x2160, or 1280x720 with --quick.\n"
     "--convert FORMAT\tAlso convert the frames to nv12, i420, p010, rgb8 or bgra8. This measures "
     "CUDA too.\n\n"
     "The rest can be combined. All but --pieces and --views take --size, whose default is then 1G "
@@ -69,7 +69,7 @@ static const struct {
 #define SWEEP_LETTERS "dsmcriqjp"
 #define FRAME_LETTERS "fxodrqj"
 #define COMPARISON_LETTERS "IPLSTVdsrj"
-#define CONDITION_LETTERS "Cdsrj"
+#define CONDITION_LETTERS "Cdsrqj"
 
 typedef struct request {
     shared_options shared;
@@ -254,7 +254,8 @@ static void compare_conditions(const request *asked, sweep_plan *plan)
     size_t largest = session_fit_size(
         &open, "--size", plan->size_count > 0 ? plan->sizes[plan->size_count - 1] : 0, 1);
     const size_t sizes[] = {4096, MIB / 4, 4 * MIB, 32 * MIB, largest};
-    for (size_t i = plan->size_count > 0 ? COUNT(sizes) : 0; i < COUNT(sizes); i++)
+    size_t count = plan->size_count > 0 ? 0 : asked->quick ? 3 : COUNT(sizes);
+    for (size_t i = 0; i < count; i++)
         add_size(plan, MIN(sizes[i], largest));
     all = (comparisons){&open, plan->rounds, plan->sizes, .size_count = plan->size_count};
     comparisons_conditions(&all, &open);

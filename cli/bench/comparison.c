@@ -105,8 +105,8 @@ void comparisons_print_table(const comparisons *all)
 void comparisons_print_conditions(const comparisons *all)
 {
     print_device_heading(&all->open->info);
-    printf("\n%-20s %9s %15s %15s\n", "condition", "size", "down / up",
-           all->held->result_count > 2 ? "inline" : "");
+    printf("\n%-20s %9s %14s %s\n", "condition", "size", "down / up",
+           all->held->result_count > 2 ? "  inline down / up" : "");
     for (const comparison *down = all->held; down < all->held + all->count; down += 2) {
         const comparison_result *both[2] = {down[0].results, down[1].results};
         printf("%-20.*s %9s", (int)(strrchr(down->title, ',') - down->title), down->title,
@@ -117,6 +117,8 @@ void comparisons_print_conditions(const comparisons *all)
         putchar('\n');
     }
     puts("\nEach figure is gpuferry's median speed on pageable memory, divided by the driver's.\n"
+         "An inline copy is part of a stream's own order. \"Bound as by OpenMP\" keeps the main\n"
+         "thread on one core, as OMP_PROC_BIND=true does.\n"
          "Every byte of every copy was checked.");
 }
 

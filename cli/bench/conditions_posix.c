@@ -11,6 +11,10 @@
 
 #define REST_SECONDS 0.02
 
+/* One lost turn on a core would otherwise decide the median of a few short copies. */
+#define LARGEST_SHORT_COPY ((size_t)4 << 20)
+#define SHORT_COPIES_IN_ROUND 7
+
 typedef struct condition {
     const char *name;
     const char *title;
@@ -91,8 +95,13 @@ static void measure(comparisons *all, session *open, const condition *host, cons
         if (pthread_create(&neighbours[i], NULL, keep_busy, NULL) != 0)
             die("cannot start a busy thread");
     }
-    for (size_t i = 0; i < all->size_count; i++)
+    size_t rounds = all->rounds;
+    for (size_t i = 0; i < all->size_count; i++) {
+        bool is_short = !host->rests && all->sizes[i] <= LARGEST_SHORT_COPY;
+        all->rounds = is_short ? rounds * SHORT_COPIES_IN_ROUND : rounds;
         measure_size(all, host, all->sizes[i]);
+    }
+    all->rounds = rounds;
     neighbours_stop = true;
     for (int i = 0; i < count; i++)
         pthread_join(neighbours[i], NULL);

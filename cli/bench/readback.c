@@ -100,7 +100,7 @@ void readback_run(readback_plan plan, const char *device, bool as_json)
 {
     static readback run;
     if (plan.width == 0)
-        readback_read_resolution(&plan, "3840x2160");
+        readback_read_resolution(&plan, plan.quick ? "1280x720" : "3840x2160");
     run.plan = plan;
 
     if (names_a_device(device))

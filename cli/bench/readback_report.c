@@ -89,13 +89,15 @@ void readback_print_table(const readback *run)
     for (size_t i = 0; i < run->device_count; i++)
         print_device(run, &run->devices[i]);
     if (conversion)
-        print_paragraph("The methods pinned, plain and unconverted leave the frames as RGBA8: "
-                        "plain is gpuferry's download, and unconverted borrows them. libswscale "
-                        "converts them on the render thread, and workers has gpuferry's copy "
-                        "workers convert them.",
-                        0, TEXT_COLUMNS);
+        print_paragraph(
+            "The methods pinned, plain and unconverted leave the frames as RGBA8: plain is "
+            "gpuferry's download, and unconverted borrows them. The rest convert: libswscale on "
+            "the render thread, libplacebo with its own shaders, workers on gpuferry's copy "
+            "workers, and the last two as gpuferry chooses. GB/s counts the bytes that are "
+            "delivered, so a converted frame counts for less.",
+            0, TEXT_COLUMNS);
     print_paragraph(
-        "The methods pinned (the API's limit) and borrowed (gpuferry's) leave the pixels "
+        "The methods pinned (the API's own copy) and borrowed (gpuferry's) leave the pixels "
         "in pinned memory. The others deliver them to changing addresses from malloc(). "
         "Rates include drawing each frame. \"render thread\" is the time that this "
         "thread spends on a frame's submit and polls, at up to 60 frames a second, if it "

@@ -25,7 +25,8 @@ ferry_status ferry_cuda_memcpy(void *dst, const void *src, size_t size);
 /* Gives any host memory the contract that cudaMemcpyAsync() has for pinned memory: the source is
  * read when `stream` gets there, and the stream goes on when every byte has landed. Host memory is
  * borrowed until then. `ticket` may be NULL. A copy from pageable memory to anything but the
- * context's own device memory is the driver's, and waits in the call for the stream.
+ * context's own device memory is the driver's, and waits in the call for the stream. So is one of
+ * over 64 KiB on a third stream at once, until gpuferry's kernels have loaded in the background.
  *
  * A pageable copy on a capturing stream is refused. Any other is captured, and its ticket is 0. If
  * a copy without a ticket fails later, the next of these two calls gives that failure, and does

@@ -173,6 +173,12 @@ class Batch:
         else:
             self.first_steps.append(functools.partial(_copy_on_host, dst, src))
 
+    def ahead(self) -> Batch:
+        """A new batch that runs to its end, after any earlier one, before this one's transfers."""
+        batch = Batch()
+        self.first_steps.append(batch.run)
+        return batch
+
     def _add_between_devices(self, dst: View, src: View, alone: bool) -> None:
         if dst.key == src.key:
             return

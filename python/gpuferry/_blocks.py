@@ -112,14 +112,18 @@ def _plan(dst: Any, src: Any, dst_indices: Any, src_indices: Any) -> Batch:
     pairs = Pairs(dst, src)
     batch = Batch()
     batch.last_steps = pairs.loads
-    for target, source, path in zip(pairs.dsts, pairs.srcs, pairs.paths, strict=True):
-        into, out_of = view_of(target, for_writing=True), view_of(source)
+    views = {
+        index: (view_of(target, for_writing=True), view_of(source))
+        for index, (target, source) in enumerate(zip(pairs.dsts, pairs.srcs, strict=True))
+    }
+    in_turn = len(views) > 1 and any(readers for _, readers in _copies.meetings(views))
+    for (into, out_of), path in zip(views.values(), pairs.paths, strict=True):
         if not (into.shape and out_of.shape):
             raise ValueError(f"an array of no dimensions has no blocks{where(path)}")
         _copies.check(into, out_of, path, first_dimension=1)
         _check_indices(to, highest_to, into, "dst", path)
         _check_indices(of, highest_of, out_of, "src", path)
-        _add(batch, into, out_of, to, of, path)
+        _add(batch.ahead() if in_turn else batch, into, out_of, to, of, path)
     written = [*filter(_torch.is_tensor, pairs.dsts)]
     batch.first_steps.append(lambda: _torch.mark_changed(written))
     return batch

@@ -2,15 +2,18 @@
 
 import itertools
 import operator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from . import _aliases, _dtypes, _layouts, _torch
 from ._batch import Batch
-from ._layouts import Layouts
+from ._layouts import NONE, Layouts
 from ._pairs import Pairs, Path, where
 from ._sources import view_of
 from ._torch import HOST
 from ._view import View
+
+Views = dict[int, tuple[View, View]]  # the destination and source of each pair
 
 _MOST_VIEWED = 2  # pairs whose views are made sooner than their layouts
 
@@ -53,19 +56,37 @@ def _plain_pairs(dsts: Layouts, srcs: Layouts) -> list[int]:
     ]
 
 
-def _overlapping(plain: list[int], dsts: Layouts, views: dict[int, tuple[View, View]]) -> set[int]:
-    """The indices of the destinations whose bounds meet another's. `dsts` are the plain ones."""
-    by_memory: dict[int, list[int]] = {0: []}
-    for index, (to, _) in views.items():
-        if to.nbytes:
-            by_memory.setdefault(to.memory, []).append(index)
-    found: set[int] = set()
-    for memory, indices in by_memory.items():
-        starts, sizes = _aliases.spans([views[index][0] for index in indices])
+def meetings(
+    views: Views, plain: Sequence[int] = (), dsts: Layouts = NONE, srcs: Layouts = NONE
+) -> Iterator[tuple[set[int], set[int]]]:
+    """For each range that one pair writes and another touches, those that write and that read it.
+
+    `dsts` and `srcs` are those of the `plain` pairs, which have no views.
+    """
+    by_memory: dict[int, dict[int, View]] = {0: {}}  # a source goes by its index's complement
+    for index, (to, of) in views.items():
+        if to.nbytes and of.nbytes:
+            by_memory.setdefault(to.memory, {})[index] = to
+            by_memory.setdefault(of.memory, {})[~index] = of
+    for memory, sides in by_memory.items():
+        labels, (starts, sizes) = [*sides], _aliases.spans([*sides.values()])
         if not memory:
-            indices, starts, sizes = indices + plain, starts + dsts.addresses, sizes + dsts.sizes
-        found.update(indices[i] for cluster in _aliases.clusters(starts, sizes) for i in cluster)
-    return found
+            labels += [*plain, *map(operator.invert, plain)]
+            starts += dsts.addresses + srcs.addresses
+            sizes += dsts.sizes + srcs.sizes
+        for cluster in _aliases.clusters(starts, sizes):
+            writers = {labels[i] for i in cluster if labels[i] >= 0}
+            readers = {~labels[i] for i in cluster if labels[i] < 0}
+            if writers and len(writers | readers) > 1:
+                yield writers, readers
+
+
+def _keep_order(pairs: list[tuple[View, View]]) -> bool:
+    """Whether one batch writes these destinations in order. It keeps only the last of tied ones."""
+    ways = {(to.device, to.stream, of.device, of.stream) for to, of in pairs}
+    to, of = pairs[0]
+    are_tied = all(other.key == to.key for other, _ in pairs)
+    return are_tied or (len(ways) == 1 and not (to.device and of.device))
 
 
 def _add_plain(batch: Batch, dsts: Layouts, srcs: Layouts) -> None:
@@ -80,18 +101,25 @@ def _add_plain(batch: Batch, dsts: Layouts, srcs: Layouts) -> None:
 
 def plan(dst: Any, src: Any) -> Batch:
     pairs = Pairs(dst, src)
-    dsts = srcs = _layouts.NONE
+    dsts = srcs = NONE
     plain: list[int] = []
     if len(pairs.dsts) > _MOST_VIEWED and _layouts.has_tensors(pairs.dsts + pairs.srcs):
         dsts, srcs = map(_layouts.of_tensors_and_numpy, (pairs.dsts, pairs.srcs))
         plain = _plain_pairs(dsts, srcs)
     views = {index: _views(pairs, index) for index in _layouts.others(plain, len(pairs.dsts))}
 
-    # Where destinations overlap, they are written in order, and tied ones only once.
-    overlapping = _overlapping(plain, dsts.only(plain), views) if len(pairs.dsts) > 1 else set()
+    found = []
+    if len(pairs.dsts) > 1:
+        changing = {index: pair for index, pair in views.items() if pair[0].key != pair[1].key}
+        found = [*meetings(changing, plain, dsts.only(plain), srcs.only(plain))]
+    overlapping = {index for writers, readers in found for index in writers | readers}
     if overlapping:
         views |= {index: _views(pairs, index) for index in plain if index in overlapping}
         plain = [index for index in plain if index not in overlapping]
+    in_turn = any(
+        readers or not _keep_order([views[index] for index in writers])
+        for writers, readers in found
+    )
 
     batch = Batch()
     dsts = dsts.only(plain)
@@ -99,8 +127,12 @@ def plan(dst: Any, src: Any) -> Batch:
         _add_plain(batch, dsts, srcs.only(plain))
     last = {views[index][0].key: index for index in sorted(overlapping)}
     for index, (to_view, of_view) in sorted(views.items()):
-        if index not in overlapping or last[to_view.key] == index:
-            add(batch, to_view, of_view, alone=index in overlapping)
+        if index not in overlapping:
+            add(batch, to_view, of_view)
+        elif in_turn:
+            add(batch.ahead(), to_view, of_view)
+        elif last[to_view.key] == index:
+            add(batch, to_view, of_view, alone=True)
     written = dsts.tensors + [view.tensor for view, _ in views.values() if view.tensor is not None]
     batch.first_steps += [lambda: _torch.mark_changed(written), *pairs.assignments]
     batch.last_steps += pairs.loads

@@ -21,16 +21,33 @@ static gf_channel *channel_for(gf_feeder *feeder, uint64_t stream_id)
     return GF_OWNER(link, gf_channel, link);
 }
 
-static void claim_own_set(gf_feeder *feeder, gf_channel *channel, gf_direction direction)
+static bool claim(slot_set *candidate, gf_channel *channel, slot_set **held)
 {
-    bool signals = !feeder->part.context->device->only_pumps;
-    for (size_t i = 0; i < OWN_SETS && !channel->own_set && signals; i++) {
-        slot_set *candidate = &feeder->sets[(direction + i) % OWN_SETS];
-        if (!candidate->owner) {
-            channel->own_set = candidate;
-            candidate->owner = channel;
-        }
+    if (!*held && !candidate->owner && candidate->size > 0) {
+        *held = candidate;
+        candidate->owner = channel;
     }
+    return *held;
+}
+
+/* The slot set that the transfer's stream has to itself, or NULL. */
+static slot_set *claim_set(gf_feeder *feeder, const gf_op *op)
+{
+    const gf_device *device = op->context->device;
+    gf_channel *channel = op->in_stream.channel;
+    if (device->only_pumps)
+        return channel->own_set;
+    for (size_t i = 0; i < OWN_SETS; i++) {
+        if (claim(&feeder->sets[(op->transfer.direction + i) % OWN_SETS], channel,
+                  &channel->own_set))
+            return channel->own_set;
+    }
+    bool is_small = op->transfer.host.size <= GF_SMALL_TRANSFER;
+    for (size_t i = FIRST_SMALL_SET; i < SETS && is_small && !device->has_kernels; i++) {
+        if (claim(&feeder->sets[i], channel, &channel->small_set))
+            return channel->small_set;
+    }
+    return NULL;
 }
 
 ferry_status gf_feeder_lock(gf_op *op, uint64_t stream_id, bool *has_own_set, bool *has_room)
@@ -42,10 +59,9 @@ ferry_status gf_feeder_lock(gf_op *op, uint64_t stream_id, bool *has_own_set, bo
     gf_channel *channel = op->in_stream.channel = channel_for(feeder, stream_id);
     if (channel) {
         channel->users++;
-        claim_own_set(feeder, channel, op->transfer.direction);
         size_t chunks = channel->queued_chunks + op->transfer.host.size / op->plan.chunk_size;
-        *has_own_set = channel->own_set;
-        *has_room = chunks < MOST_QUEUED_CHUNKS;
+        *has_own_set = claim_set(feeder, op);
+        *has_room = channel->own_set && chunks < MOST_QUEUED_CHUNKS;
     }
     gf_unlock(&feeder->part.lock);
     if (!channel)
@@ -66,19 +82,18 @@ ferry_status gf_feeder_expect(gf_op *op, size_t start, size_t *size, bool *pumpe
 {
     gf_feeder *feeder = feeder_of(op);
     gf_channel *channel = op->in_stream.channel;
-    bool can_pump = op->context->device->has_kernels;
     segment *range = malloc(sizeof *range);
     if (!range)
         return gf_out_of_memory("an inline transfer");
 
     gf_lock(&feeder->part.lock);
-    claim_own_set(feeder, channel, op->transfer.direction);
-    slot_set *through = channel->own_set
-                            ? channel->own_set
-                            : &feeder->sets[OWN_SETS + feeder->shared_turn++ % SHARED_SETS];
+    slot_set *own_set = claim_set(feeder, op);
+    bool can_pump = op->context->device->has_kernels; /* last, since it may become true meanwhile */
+    slot_set *through =
+        own_set ? own_set : &feeder->sets[OWN_SETS + feeder->shared_turn++ % SHARED_SETS];
     size_t slot_size = GF_MIN(op->plan.chunk_size, through->largest_slot);
     size_t room = MOST_QUEUED_CHUNKS - GF_MIN(channel->queued_chunks, MOST_QUEUED_CHUNKS);
-    *pumped = can_pump && (*pumped || !channel->own_set || room == 0);
+    *pumped = can_pump && (*pumped || !own_set || room == 0);
     *size = *pumped || !can_pump ? *size : GF_MIN(*size, room * slot_size);
     size_t chunks = gf_round_up(*size, slot_size) / slot_size;
     if (channel->next_base > UINT32_MAX - 1 - chunks) /* HIP's waits cannot straddle the wrap */
@@ -94,7 +109,7 @@ ferry_status gf_feeder_expect(gf_op *op, size_t start, size_t *size, bool *pumpe
         .slots = (uint32_t)GF_MIN(through->size / slot_size, MOST_SLOTS),
         .base = channel->next_base,
         .channel = channel->index,
-        .shared = !channel->own_set,
+        .shared = !own_set,
     };
     *range = (segment){.op = op,
                        .start = start,
@@ -133,7 +148,9 @@ void gf_feeder_leave(gf_op *op)
     if (--channel->users == 0) {
         if (channel->own_set)
             channel->own_set->owner = NULL;
-        channel->own_set = NULL;
+        if (channel->small_set)
+            channel->small_set->owner = NULL;
+        channel->own_set = channel->small_set = NULL;
         gf_list_remove(&channel->link);
         gf_list_append(&feeder->idle, &channel->link);
     }

@@ -245,15 +245,21 @@ static void lay_out(gf_feeder *feeder, size_t budget)
 {
     size_t counters = gf_round_up(feeder->channel_count * 2 * COUNTER_SPACING, 4 * GF_KIB);
     size_t shared = (budget / 4 - counters) / SHARED_SETS;
-    const size_t shares[SETS] = {
+    const size_t shares[FIRST_SMALL_SET] = {
         [GF_UPLOAD] = budget / 4, [GF_DOWNLOAD] = budget / 2, shared, shared};
-    for (size_t i = 0; i < SETS; i++) {
+    for (size_t i = 0; i < FIRST_SMALL_SET; i++) {
         slot_set *laid = &feeder->sets[i];
         for (laid->largest_slot = LARGEST_SLOT; laid->largest_slot > shares[i] / 4;)
             laid->largest_slot /= 2;
         laid->size = shares[i] - shares[i] % laid->largest_slot;
         laid->at = feeder->counters_at;
         feeder->counters_at += laid->size;
+    }
+    for (size_t i = FIRST_SMALL_SET;
+         i < SETS && feeder->counters_at + GF_SMALL_TRANSFER + counters <= budget; i++) {
+        feeder->sets[i].at = feeder->counters_at;
+        feeder->sets[i].size = feeder->sets[i].largest_slot = GF_SMALL_TRANSFER;
+        feeder->counters_at += GF_SMALL_TRANSFER;
     }
     feeder->memory =
         (gf_pinned){.use = GF_PINNED_ALLOCATION, .size = feeder->counters_at + counters};

@@ -1,9 +1,9 @@
 /* The host's side of inline transfers: a thread that watches the streams' counters and sets the
  * workers going. It never calls a driver, so nothing that the application does can stop it.
  *
- * No stream ever waits for another to be scheduled. Two can have a slot set to themselves, and only
- * they use the copy engine. All others share the remaining slot sets, and are given one when their
- * pump kernel is already running. */
+ * No stream ever waits for another to be scheduled. Those that have a slot set to themselves use
+ * the copy engine. All others share the remaining slot sets, and are given one when their pump
+ * kernel is already running. */
 #ifndef GF_FEEDER_H
 #define GF_FEEDER_H
 
@@ -19,8 +19,8 @@ bool gf_feeder_prepare(ferry_context *context);
 bool gf_feeder_exists(ferry_context *context);
 
 /* Plans a staged transfer, and gives it the channel of a stream to itself until gf_feeder_unlock().
- * Without a slot set of its own it needs the pump. Without room in the stream's queue it would gain
- * from that. */
+ * Without a slot set of its own it needs the pump. Without room, in that set and in the stream's
+ * queue, it would gain from that. */
 ferry_status gf_feeder_lock(gf_op *op, uint64_t stream_id, bool *has_own_set, bool *has_room);
 void gf_feeder_unlock(gf_op *op);
 

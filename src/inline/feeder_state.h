@@ -8,7 +8,11 @@
  * with two of those the link stays busy while one changes hands. */
 #define OWN_SETS 2
 #define SHARED_SETS 2
-#define SETS (OWN_SETS + SHARED_SETS)
+/* The shared ones need the pump. Until it has loaded, further streams take one of these for small
+ * transfers, some of which even the driver makes without blocking. */
+#define SMALL_SETS 14
+#define FIRST_SMALL_SET (OWN_SETS + SHARED_SETS)
+#define SETS (FIRST_SMALL_SET + SMALL_SETS)
 #define MOST_SLOTS 16
 #define COUNTER_SPACING ((size_t)64)
 
@@ -51,6 +55,7 @@ struct gf_channel {
     size_t users; /* operations */
     gf_mutex enqueuing;
     slot_set *own_set;
+    slot_set *small_set;
     uint32_t next_base;
     size_t queued_chunks;
     gf_link segments;

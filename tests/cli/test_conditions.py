@@ -25,6 +25,11 @@ class Conditions(unittest.TestCase):
         result = run("bench", "--conditions", "--device=cuda", "--sizes=4K,64K", "--rounds=1")
         self.assertRegex(result.stdout, r"Every core busy +64 KiB( +[0-9.]+ / [0-9.]+){2}\n")
 
+    def test_a_quick_look_leaves_out_the_large_sizes(self):
+        report = run_json("bench", "--conditions", "--quick", "--device=opencl", "--rounds=1")
+        sizes = {table["results"][0]["bytes"] for table in report["comparisons"]}
+        self.assertEqual(sizes, {4 << 10, 256 << 10, 4 << 20})
+
     def test_views_are_checked_beside_a_flat_copy(self):
         report = run_json("bench", "--views", "--device=opencl", "--rounds=2")
         self.assertEqual([len(table["results"]) for table in report["comparisons"]], [3, 3])

@@ -32,6 +32,30 @@ TEST(a_first_flat_copy_waits_for_no_other_stream)
     assert_int_equal(run_in_child("copy_first_beside_a_held_stream"), 0);
 }
 
+/* The driver takes such uploads without blocking, so a program may hold the streams meanwhile. */
+CHILD(copy_a_little_on_many_held_streams)
+{
+    const size_t size = 64 * KIB;
+    const size_t count = 16;
+    unsigned char *memory = cuda_alloc(count * size);
+    const unsigned char *source = new_random_host(count * size, 1);
+    unsigned char *back = new_pageable(count * size);
+    for (size_t i = 0, at = 0; i < count; i++, at += size) {
+        app->hold((int)i + 1);
+        assert_ok(native.copy_async(memory + at, source + at, size, cuda_streams[i + 1], NULL));
+        assert_ok(native.copy_async(back + at, memory + at, size, cuda_streams[i + 1], NULL));
+    }
+    for (size_t i = count; i > 0; i--)
+        app->release((int)i);
+    assert_int_equal(cu.CtxSynchronize(), CUDA_SUCCESS);
+    assert_same(back, source, count * size);
+}
+
+TEST(small_copies_on_many_held_streams_do_not_wait_for_the_kernels_to_load)
+{
+    assert_int_equal(run_in_child("copy_a_little_on_many_held_streams"), 0);
+}
+
 TEST(rows_and_many_streams_are_right_before_the_kernels_have_loaded)
 {
     ferry_context *attached = NULL;

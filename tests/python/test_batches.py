@@ -149,3 +149,26 @@ def test_ranges_that_only_touch_do_not_overlap(count):
     assert not [*_aliases.clusters(starts, sizes)]
     sizes[1] += 1
     assert [*_aliases.clusters(starts, sizes)] == [[1, 0]]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_pairs_that_share_memory_get_what_a_loop_would(gpu, seed):
+    rng = random.Random(seed)
+    expected = [torch.arange(24.0) + 100 * i for i in range(4)]
+    arrays = [gpu.put(t.clone()) if i % 2 else t.clone() for i, t in enumerate(expected)]
+    places = [(i, at) for i in range(4) for at in (0, 4, 8, 16)]
+    pairs = [(rng.choice(places), rng.choice(places)) for _ in range(rng.choice([2, 3, 8]))]
+    for (to, at), (of, start) in pairs:
+        expected[to][at : at + 8] = expected[of][start : start + 8].clone()
+    parts = [[arrays[i][at : at + 8] for i, at in side] for side in zip(*pairs, strict=True)]
+    gpuferry.copy_async(*parts).result()
+    for i, array in enumerate(arrays):
+        assert torch.equal(gpu.get(array) if i % 2 else array, expected[i])
+
+
+def test_a_source_is_read_before_a_later_pair_refills_it():
+    staging, on_device = np.ones((4, 2)), gpuferry.to_device(np.zeros((4, 2)))
+    gpuferry.copy([on_device, staging], [staging, np.full((4, 2), 2.0)])
+    assert (gpuferry.to_host(on_device) == 1).all() and (staging == 2).all()
+    gpuferry.copy_blocks([on_device, staging], [staging, np.full((4, 2), 3.0)], [1], [1])
+    assert gpuferry.to_host(on_device)[:, 0].tolist() == [1, 2, 1, 1] and staging[1, 0] == 3
