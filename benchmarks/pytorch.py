@@ -1,6 +1,6 @@
 """gpuferry beside PyTorch's, CuPy's and safetensors' own copies. Needs a GPU, 24 GB and /dev/shm.
 
-Usage: pytorch.py [tensors] [state] [run]     (default: all)
+Usage: pytorch.py [tensors] [state] [run] [bound]     (default: the first three)
 """
 
 import importlib.util
@@ -168,13 +168,15 @@ def state() -> None:
         )
 
 
-def run() -> None:
+def run(*prefix: str) -> None:
     """unmodified.py waits for a line before each turn, so that the two processes alternate."""
     program = [sys.executable, __file__.replace("pytorch.py", "unmodified.py")]
     launcher = [sys.executable, "-c", "from gpuferry._command import main; main()", "run", "--"]
     processes = [
-        subprocess.Popen(prefix + program, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-        for prefix in (launcher, [])
+        subprocess.Popen(
+            [*prefix, *start, *program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        )
+        for start in (launcher, [])
     ]
 
     def ask(process: Any, case: str) -> Any:
@@ -200,8 +202,13 @@ def run() -> None:
         process.communicate()
 
 
+def run_bound() -> None:
+    """Set for this process too, the variable would leave the two with one CPU to inherit."""
+    run("env", "OMP_PROC_BIND=true")
+
+
 if __name__ == "__main__":
     print(torch.cuda.get_device_name(), "with PyTorch", torch.__version__)
     gpuferry.to_host(torch.ones(1 << 20, device="cuda"))
     for part in sys.argv[1:] or ["state", "tensors", "run"]:
-        {"tensors": tensors, "state": state, "run": run}[part]()
+        {"tensors": tensors, "state": state, "run": run, "bound": run_bound}[part]()

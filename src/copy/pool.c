@@ -137,6 +137,12 @@ static uint64_t claim_and_copy(gf_pool *pool, size_t largest, size_t wanted)
     return left ? left : NEXT_SERIAL;
 }
 
+/* In nanoseconds. Portions of a huge page are for untouched memory, whose faults take longer. */
+static uint64_t time_to_copy(size_t portion)
+{
+    return portion >= GF_HUGE_PAGE ? 2 * portion : portion / 4;
+}
+
 bool gf_pool_help(gf_pool *pool, size_t largest)
 {
     static _Thread_local uint64_t seen;
@@ -151,7 +157,7 @@ bool gf_pool_help(gf_pool *pool, size_t largest)
         seen_at = gf_now();
         return false;
     }
-    if (portion > largest && gf_now() - seen_at <= portion / 4) /* its time at 4 GB/s */
+    if (portion > largest && gf_now() - seen_at <= time_to_copy(portion))
         return false;
     seen = claim_and_copy(pool, GF_MAX(largest, portion), wanted);
     if (PORTIONS_LEFT(seen) > 0)

@@ -23,9 +23,6 @@
 
 #define FEWEST_WORKERS 2
 
-/* Downloaded chunks that wait long for the CPU have left the shared cache by then. */
-#define STAGED_FOR_ONE_WORKER 3
-
 /* Each chunk costs a fixed time, and the first or last is not overlapped at all. The sum is least
  * for a size near the square root of the transfer's. */
 static size_t staged_chunk_size(size_t size, size_t block_size)
@@ -67,6 +64,7 @@ void gf_tuning_look_at_pages(gf_op *op, size_t block_size)
     if (op->context->settings.huge_pages)
         gf_pages_advise_huge(host, size);
     plan->searches = plan->half_staging = false;
+    plan->most_staged = 0;
     plan->style.populate = true;
     plan->style.workers = op->context->settings.one_cpu ? 0 : GF_POOL_MAX_WORKERS;
     plan->style.stores = GF_STORES_CACHED; /* clearing the page has just brought it in */
@@ -92,7 +90,7 @@ static gf_stores stores_for(const ferry_context *context, gf_direction direction
     if (!gf_copy_prefers_interleaving())
         return upload && mixes && sustained >= MIXED_UPLOAD ? GF_STORES_MIXED : GF_STORES_STREAMING;
     /* Workers that keep up with the link find a download in the cache, and lose by interleaving. */
-    if (!upload && (sustained >= SEARCHING_TRANSFER || workers < GF_ENOUGH_WORKERS))
+    if (!upload && sustained >= SEARCHING_TRANSFER && workers >= GF_ENOUGH_WORKERS)
         return GF_STORES_STREAMING;
     return upload && mixes && sustained >= MIXED_INTERLEAVED_TRANSFER ? GF_STORES_INTERLEAVED_MIXED
                                                                       : GF_STORES_INTERLEAVED;
@@ -141,6 +139,18 @@ static void choose(gf_op *op, size_t size, size_t backlog)
     op->plan.half_staging = choice.half_staging;
 }
 
+/* Few workers fall behind the link. A core copies chunks half as fast once they have waited for so
+ * long that they have left the shared cache, so only a few small ones are downloaded ahead. */
+static void stay_in_cache(gf_plan *plan, const ferry_context *context)
+{
+    unsigned workers = gf_pool_workers(context->pool);
+    size_t largest = workers == 1 && !context->device->costly_copies ? GF_MIB : 2 * GF_MIB;
+    if (workers >= GF_ENOUGH_WORKERS || plan->chunk_size < largest)
+        return;
+    plan->chunk_size = plan->first_chunk_size = largest;
+    plan->most_staged = workers == 1 ? 3 : 4;
+}
+
 static void plan_chunks(gf_op *op, size_t block_size)
 {
     const gf_transfer *transfer = &op->transfer;
@@ -156,9 +166,8 @@ static void plan_chunks(gf_op *op, size_t block_size)
     plan->style.stores = size < STREAMED_TRANSFER
                              ? GF_STORES_CACHED
                              : stores_for(op->context, transfer->direction, sustained);
-    bool outruns_cpu = transfer->direction == GF_DOWNLOAD &&
-                       gf_pool_workers(op->context->pool) == 1 && plan->chunk_size >= 2 * GF_MIB;
-    plan->most_staged = outruns_cpu ? STAGED_FOR_ONE_WORKER : 0;
+    if (transfer->direction == GF_DOWNLOAD && transfer->path == GF_PATH_STAGED)
+        stay_in_cache(plan, op->context);
     plan->searches = size >= SEARCHING_TRANSFER && gf_spans_flat(&transfer->host) &&
                      gf_spans_flat(&transfer->device);
     if (plan->searches)
