@@ -168,7 +168,7 @@ def state() -> None:
         )
 
 
-def run(*prefix: str) -> None:
+def compare_launched(*prefix: str) -> None:
     """unmodified.py waits for a line before each turn, so that the two processes alternate."""
     program = [sys.executable, __file__.replace("pytorch.py", "unmodified.py")]
     launcher = [sys.executable, "-c", "from gpuferry._command import main; main()", "run", "--"]
@@ -202,13 +202,17 @@ def run(*prefix: str) -> None:
         process.communicate()
 
 
-def run_bound() -> None:
+def run() -> None:
+    compare_launched()
+
+
+def bound() -> None:
     """Set for this process too, the variable would leave the two with one CPU to inherit."""
-    run("env", "OMP_PROC_BIND=true")
+    compare_launched("env", "OMP_PROC_BIND=true")
 
 
 if __name__ == "__main__":
     print(torch.cuda.get_device_name(), "with PyTorch", torch.__version__)
     gpuferry.to_host(torch.ones(1 << 20, device="cuda"))
     for part in sys.argv[1:] or ["state", "tensors", "run"]:
-        {"tensors": tensors, "state": state, "run": run, "bound": run_bound}[part]()
+        {"tensors": tensors, "state": state, "run": run, "bound": bound}[part]()
