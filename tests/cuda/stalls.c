@@ -1,4 +1,5 @@
 /* Calls that must not wait for the application's kernels, for which a held stream stands in. */
+#include "object/context.h"
 #include "rigs/cuda.h"
 #include "support/fixture.h"
 
@@ -53,6 +54,8 @@ CHILD(copy_a_little_on_many_held_streams)
 
 TEST(small_copies_on_many_held_streams_do_not_wait_for_the_kernels_to_load)
 {
+    if (context->device->only_pumps || !has_capability(FERRY_CAPABILITY_STAGES_INLINE))
+        skip_because("this machine's streams cannot wait on memory without a kernel");
     assert_int_equal(run_in_child("copy_a_little_on_many_held_streams"), 0);
 }
 
