@@ -106,25 +106,26 @@ def plan(dst: Any, src: Any) -> Batch:
     if len(pairs.dsts) > _MOST_VIEWED and _layouts.has_tensors(pairs.dsts + pairs.srcs):
         dsts, srcs = map(_layouts.of_tensors_and_numpy, (pairs.dsts, pairs.srcs))
         plain = _plain_pairs(dsts, srcs)
+        dsts, srcs = dsts.only(plain), srcs.only(plain)
     views = {index: _views(pairs, index) for index in _layouts.others(plain, len(pairs.dsts))}
 
     found = []
     if len(pairs.dsts) > 1:
         changing = {index: pair for index, pair in views.items() if pair[0].key != pair[1].key}
-        found = [*meetings(changing, plain, dsts.only(plain), srcs.only(plain))]
+        found = [*meetings(changing, plain, dsts, srcs)]
     overlapping = {index for writers, readers in found for index in writers | readers}
     if overlapping:
         views |= {index: _views(pairs, index) for index in plain if index in overlapping}
-        plain = [index for index in plain if index not in overlapping]
+        apart = [at for at, index in enumerate(plain) if index not in overlapping]
+        dsts, srcs = dsts.only(apart), srcs.only(apart)
     in_turn = any(
         readers or not _keep_order([views[index] for index in writers])
         for writers, readers in found
     )
 
     batch = Batch()
-    dsts = dsts.only(plain)
-    if plain:
-        _add_plain(batch, dsts, srcs.only(plain))
+    if dsts.arrays:
+        _add_plain(batch, dsts, srcs)
     last = {views[index][0].key: index for index in sorted(overlapping)}
     for index, (to_view, of_view) in sorted(views.items()):
         if index not in overlapping:

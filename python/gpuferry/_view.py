@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _native
 from ._devices import Device
 from ._dtypes import BYTE, DType
 
@@ -149,4 +150,4 @@ def foreign_bytes(owner: object, address: int, size: int, read_only: bool = Fals
 
 def host_scratch(like: View) -> View:
     block = np.empty(like.nbytes, np.uint8)
-    return View(block, block.ctypes.data, like.shape, like.packed_strides(), like.dtype)
+    return View(block, _native.address_of(block), like.shape, like.packed_strides(), like.dtype)

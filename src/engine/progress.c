@@ -129,21 +129,28 @@ void gf_progress_wake(ferry_context *context)
     gf_signal_wake(&context->progress.signal, 1);
 }
 
-void gf_engine_submitted(const gf_op *op)
+/* Steps if that is quick. True if all that is left is then to see that the device has finished. */
+static bool start_in_call(const gf_op *op)
 {
     ferry_context *context = op->context;
     const gf_transfer *transfer = &op->transfer;
     bool small = gf_transfer_is_small(transfer);
     bool direct = transfer->path == GF_PATH_IN_PLACE;
-    /* All that is left of this kind is to see that its stream has passed it. */
-    bool enqueued = transfer->path == GF_PATH_STREAM && op->traits.ends_with_fence &&
-                    (small || op->in_stream.fed_by_submitter);
-    context->stepper.moved_at = gf_now();
+    if (transfer->path == GF_PATH_STREAM && op->traits.ends_with_fence &&
+        (small || op->in_stream.fed_by_submitter)) {
+        gf_engine_step(context);
+        return true;
+    }
     /* Starting a large staged transfer means waking workers, which is not the submitter's job. */
-    bool steps = small || direct || enqueued || context->owns_thread;
-    bool under_way = (steps && gf_engine_step(context)) || enqueued;
-    bool one_chunk = small || enqueued || (direct && transfer->host.size <= GF_DIRECT_CHUNK);
-    bool can_wait_a_tick = under_way && one_chunk && !op->callback && context->in_flight <= 1;
+    bool moved = (small || direct || context->owns_thread) && gf_engine_step(context);
+    return moved && (small || (direct && transfer->host.size <= GF_DIRECT_CHUNK));
+}
+
+void gf_engine_submitted(const gf_op *op)
+{
+    ferry_context *context = op->context;
+    context->stepper.moved_at = gf_now();
+    bool can_wait_a_tick = start_in_call(op) && !op->callback && context->in_flight <= 1;
     if (context->progress.parked || !(can_wait_a_tick || context->progress.caller_is_stepping))
         gf_progress_wake(context);
 }

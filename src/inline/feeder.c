@@ -235,7 +235,9 @@ bool gf_feeder_finish(gf_op *op, const gf_handshake *handshake, uint32_t progres
 {
     *counter(feeder_of(op), handshake->progress_at) = progress;
     gf_feeder_help(op);
-    return op->in_stream.segments == 0;
+    bool finished = op->in_stream.segments == 0;
+    op->in_stream.fed_by_submitter = finished; /* the submitter gives up only once */
+    return finished;
 }
 
 /* ---- Its life ---- */

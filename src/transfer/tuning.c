@@ -81,19 +81,14 @@ void gf_tuning_look_at_pages(gf_op *op, size_t block_size)
 
 static gf_stores stores_for(const ferry_context *context, gf_direction direction, size_t sustained)
 {
-    bool upload = direction == GF_UPLOAD;
-    bool mixes = context->device->takes_mixed_stores;
-    unsigned workers = gf_pool_workers(context->pool);
-
-    if (sustained >= SEARCHING_TRANSFER && upload && workers >= GF_ENOUGH_WORKERS)
-        return GF_STORES_CACHED;
-    if (!gf_copy_prefers_interleaving())
-        return upload && mixes && sustained >= MIXED_UPLOAD ? GF_STORES_MIXED : GF_STORES_STREAMING;
+    bool mixes = direction == GF_UPLOAD && context->device->takes_mixed_stores;
     /* Workers that keep up with the link find a download in the cache, and lose by interleaving. */
-    if (!upload && sustained >= SEARCHING_TRANSFER && workers >= GF_ENOUGH_WORKERS)
-        return GF_STORES_STREAMING;
-    return upload && mixes && sustained >= MIXED_INTERLEAVED_TRANSFER ? GF_STORES_INTERLEAVED_MIXED
-                                                                      : GF_STORES_INTERLEAVED;
+    if (sustained >= SEARCHING_TRANSFER && gf_pool_workers(context->pool) >= GF_ENOUGH_WORKERS)
+        return direction == GF_UPLOAD ? GF_STORES_CACHED : GF_STORES_STREAMING;
+    if (!gf_copy_prefers_interleaving())
+        return mixes && sustained >= MIXED_UPLOAD ? GF_STORES_MIXED : GF_STORES_STREAMING;
+    return mixes && sustained >= MIXED_INTERLEAVED_TRANSFER ? GF_STORES_INTERLEAVED_MIXED
+                                                            : GF_STORES_INTERLEAVED;
 }
 
 void gf_tuning_begin(ferry_context *context)

@@ -100,7 +100,7 @@ class Image:
             memory, address = _results.take(size, False)
         else:
             _check_out(out)
-            memory, address = out, out.ctypes.data
+            memory, address = out, _native.address_of(out)
             if len(planes) == 1:
                 _check_like(out, planes[0])
             if len(planes) == 1 and not is_stack:
