@@ -6,6 +6,7 @@
 
 /* A stream's queue holds about 1,020 commands, and a chunk takes two. */
 #define MOST_QUEUED_CHUNKS 320
+#define MOST_SHORTENED_CHUNKS 64
 
 static gf_channel *channel_for(gf_feeder *feeder, uint64_t stream_id)
 {
@@ -50,16 +51,28 @@ static slot_set *claim_set(gf_feeder *feeder, const gf_op *op)
     return NULL;
 }
 
+/* Chunks that were shortened for the caches' sake must leave the stream's queue its room. */
+static size_t fit_chunks_in_queue(gf_op *op, size_t queued, size_t largest)
+{
+    gf_plan *plan = &op->plan;
+    size_t size = op->transfer.host.size;
+    while (plan->most_staged && plan->chunk_size < largest &&
+           queued + size / plan->chunk_size > MOST_SHORTENED_CHUNKS)
+        plan->chunk_size *= 2;
+    return queued + size / plan->chunk_size;
+}
+
 ferry_status gf_feeder_lock(gf_op *op, uint64_t stream_id, bool *has_own_set, bool *has_room)
 {
     gf_feeder *feeder = feeder_of(op);
-    gf_tuning_plan(op, feeder->sets[GF_DOWNLOAD].largest_slot);
-    gf_tuning_look_at_pages(op, feeder->sets[GF_DOWNLOAD].largest_slot);
+    size_t largest = feeder->sets[GF_DOWNLOAD].largest_slot;
+    gf_tuning_plan(op, largest);
+    gf_tuning_look_at_pages(op, largest);
     gf_lock(&feeder->part.lock);
     gf_channel *channel = op->in_stream.channel = channel_for(feeder, stream_id);
     if (channel) {
         channel->users++;
-        size_t chunks = channel->queued_chunks + op->transfer.host.size / op->plan.chunk_size;
+        size_t chunks = fit_chunks_in_queue(op, channel->queued_chunks, largest);
         *has_own_set = claim_set(feeder, op);
         *has_room = channel->own_set && chunks < MOST_QUEUED_CHUNKS;
     }
@@ -99,6 +112,7 @@ ferry_status gf_feeder_expect(gf_op *op, size_t start, size_t *size, bool *pumpe
     if (channel->next_base > UINT32_MAX - 1 - chunks) /* HIP's waits cannot straddle the wrap */
         channel->next_base = 0;
     channel->queued_chunks += *pumped ? 0 : chunks;
+    size_t most_slots = op->plan.most_staged && !*pumped ? op->plan.most_staged : MOST_SLOTS;
     size_t counters = feeder->counters_at + channel->index * 2 * COUNTER_SPACING;
     *handshake = (gf_handshake){
         .memory = &feeder->memory,
@@ -106,7 +120,7 @@ ferry_status gf_feeder_expect(gf_op *op, size_t start, size_t *size, bool *pumpe
         .credit_at = counters + COUNTER_SPACING,
         .slots_at = through->at,
         .slot_size = slot_size,
-        .slots = (uint32_t)GF_MIN(through->size / slot_size, MOST_SLOTS),
+        .slots = (uint32_t)GF_MIN(through->size / slot_size, most_slots),
         .base = channel->next_base,
         .channel = channel->index,
         .shared = !own_set,

@@ -111,7 +111,7 @@ typedef struct gf_plan {
     bool knows_pages; /* whether the destination is untouched has been looked at */
     bool searches;    /* it is long, and takes its style from the context's findings */
     bool half_staging;
-    size_t most_staged; /* chunks of its queue, for it to issue another; or 0 */
+    size_t most_staged; /* chunks in staging, which it then reuses at once; or 0 */
     size_t issued;      /* packed bytes */
     size_t chunks;      /* in flight */
 } gf_plan;

@@ -41,14 +41,17 @@ void gf_staging_destroy(ferry_context *context)
     }
 }
 
-gf_block *gf_staging_take(gf_staging *staging, gf_direction direction, size_t held)
+gf_block *gf_staging_take(gf_staging *staging, gf_direction direction, size_t held, bool latest)
 {
     /* One block stays out of the shares, so that a newcomer need not wait for one. */
     gf_block_pool *pool = &staging->pools[direction];
     if (held > 0 && held >= (pool->count - 1) / GF_MAX(pool->users, 1))
         return NULL;
-    gf_link *link = gf_list_take(&pool->free);
-    return link ? GF_OWNER(link, gf_block, link) : NULL;
+    if (gf_list_empty(&pool->free))
+        return NULL;
+    gf_link *link = latest ? pool->free.previous : pool->free.next;
+    gf_list_remove(link);
+    return GF_OWNER(link, gf_block, link);
 }
 
 void gf_staging_give_back(gf_staging *staging, gf_block *block)

@@ -37,8 +37,9 @@ typedef struct gf_staging {
 ferry_status gf_staging_create(ferry_context *context);
 void gf_staging_destroy(ferry_context *context);
 
-/* A free block, or NULL if there is none or a queue that has `held` already has its share. */
-gf_block *gf_staging_take(gf_staging *staging, gf_direction direction, size_t held);
+/* A free block, or NULL if there is none or a queue that has `held` already has its share. It is
+ * the longest unused, or the `latest` used. */
+gf_block *gf_staging_take(gf_staging *staging, gf_direction direction, size_t held, bool latest);
 void gf_staging_give_back(gf_staging *staging, gf_block *block);
 
 /* The offset for a chunk of `size` bytes. */

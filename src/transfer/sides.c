@@ -23,11 +23,12 @@ size_t gf_fit_any(gf_op *op, size_t start, size_t wanted)
 
 static bool take_block(gf_chunk *chunk, size_t held)
 {
-    gf_block *block =
-        gf_staging_take(&chunk->op->context->staging, chunk->op->transfer.direction, held);
+    gf_op *op = chunk->op;
+    bool reuses = op->plan.most_staged > 0;
+    gf_block *block = gf_staging_take(&op->context->staging, op->transfer.direction, held, reuses);
     if (block) {
         chunk->staging = &block->pinned;
-        chunk->staging_offset = gf_block_place(block, chunk->size, chunk->op->plan.half_staging);
+        chunk->staging_offset = gf_block_place(block, chunk->size, reuses || op->plan.half_staging);
     }
     return block;
 }

@@ -10,6 +10,7 @@
  * then stay in the cache: the device reads a core's own cache at 20 GB/s, but the shared one at the
  * link's speed, and only a long transfer pushes its chunks that far before they are sent. */
 #define SEARCHING_TRANSFER (128 * GF_MIB)
+#define SEARCHING_PIECE (16 * GF_KIB)
 #define MIXED_INTERLEAVED_TRANSFER (2 * GF_MIB)
 #define MIXED_UPLOAD (8 * GF_MIB) /* a shorter one is not bound by memory */
 #define STREAMED_TRANSFER (32 * GF_KIB)
@@ -134,16 +135,26 @@ static void choose(gf_op *op, size_t size, size_t backlog)
     op->plan.half_staging = choice.half_staging;
 }
 
-/* Few workers fall behind the link. A core copies chunks half as fast once they have waited for so
- * long that they have left the shared cache, so only a few small ones are downloaded ahead. */
-static void stay_in_cache(gf_plan *plan, const ferry_context *context)
+/* Few workers fall behind the link. A core copies up to twice as fast while staging stays in the
+ * caches, so they cycle through only a few small chunks. That is too little for a render thread,
+ * which may step only once a frame. */
+static void stay_in_cache(gf_op *op)
 {
-    unsigned workers = gf_pool_workers(context->pool);
-    size_t largest = workers == 1 && !context->device->costly_copies ? GF_MIB : 2 * GF_MIB;
-    if (workers >= GF_ENOUGH_WORKERS || plan->chunk_size < largest)
+    gf_plan *plan = &op->plan;
+    unsigned workers = gf_pool_workers(op->context->pool);
+    size_t largest = workers == 1 && !op->context->device->costly_copies ? GF_MIB : 2 * GF_MIB;
+    if (workers >= GF_ENOUGH_WORKERS || op->context->owns_thread || plan->chunk_size < largest)
         return;
     plan->chunk_size = plan->first_chunk_size = largest;
     plan->most_staged = workers == 1 ? 3 : 4;
+}
+
+/* Whether its rates compare with a flat transfer's. A download's pieces may be untouched, and then
+ * need every worker. */
+static bool moves_like_flat(const gf_spans *spans, gf_direction direction)
+{
+    return gf_spans_flat(spans) || (direction == GF_UPLOAD && spans->count > 1 &&
+                                    spans->size / spans->count >= SEARCHING_PIECE);
 }
 
 static void plan_chunks(gf_op *op, size_t block_size)
@@ -161,10 +172,10 @@ static void plan_chunks(gf_op *op, size_t block_size)
     plan->style.stores = size < STREAMED_TRANSFER
                              ? GF_STORES_CACHED
                              : stores_for(op->context, transfer->direction, sustained);
-    if (transfer->direction == GF_DOWNLOAD && transfer->path == GF_PATH_STAGED)
-        stay_in_cache(plan, op->context);
-    plan->searches = size >= SEARCHING_TRANSFER && gf_spans_flat(&transfer->host) &&
-                     gf_spans_flat(&transfer->device);
+    stay_in_cache(op);
+    plan->searches = size >= SEARCHING_TRANSFER &&
+                     moves_like_flat(&transfer->host, transfer->direction) &&
+                     moves_like_flat(&transfer->device, transfer->direction);
     if (plan->searches)
         choose(op, 0, 0);
 }

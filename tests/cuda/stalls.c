@@ -2,6 +2,7 @@
 #include "object/context.h"
 #include "rigs/cuda.h"
 #include "support/fixture.h"
+#include "support/process.h"
 
 #include <gpuferry/pieces.h>
 
@@ -57,6 +58,31 @@ TEST(small_copies_on_many_held_streams_do_not_wait_for_the_kernels_to_load)
     if (context->device->only_pumps || !has_capability(FERRY_CAPABILITY_STAGES_INLINE))
         skip_because("this machine's streams cannot wait on memory without a kernel");
     assert_int_equal(run_in_child("copy_a_little_on_many_held_streams"), 0);
+}
+
+/* One worker likes chunks so small that these would fill the stream's queue. */
+CHILD(copy_much_on_a_held_stream_with_one_worker)
+{
+    const size_t size = 64 * MIB;
+    unsigned char *memory = cuda_alloc(size);
+    const unsigned char *source = new_random_host(size, 1);
+    unsigned char *back = new_pageable(size);
+    set_variable("GPUFERRY_THREADS", "1");
+    close_context();
+    app->hold(1);
+    for (int i = 0; i < 8; i++)
+        assert_ok(native.copy_async(memory, source, size, cuda_streams[1], NULL));
+    assert_ok(native.copy_async(back, memory, size, cuda_streams[1], NULL));
+    app->release(1);
+    assert_int_equal(cu.CtxSynchronize(), CUDA_SUCCESS);
+    assert_same(back, source, size);
+}
+
+TEST(a_held_stream_has_room_for_long_copies_by_one_worker)
+{
+    if (context->device->only_pumps || !has_capability(FERRY_CAPABILITY_STAGES_INLINE))
+        skip_because("this machine's streams cannot wait on memory without a kernel");
+    assert_int_equal(run_in_child("copy_much_on_a_held_stream_with_one_worker"), 0);
 }
 
 TEST(rows_and_many_streams_are_right_before_the_kernels_have_loaded)

@@ -59,6 +59,27 @@ TEST(a_busy_device_stalls_no_call_and_delivers_nothing)
     assert_int_equal(opengl_stalls, stalls);
 }
 
+TEST(one_call_starts_as_much_for_one_worker_as_for_many)
+{
+    const uint32_t threads[] = {1, 8};
+    size_t started[2] = {0};
+    for (size_t i = 0; i < COUNT(threads); i++) {
+        reopen((ferry_open_options){.threads = threads[i]});
+        unsigned char *host = memset(new_pageable(32 * MIB), 1, 32 * MIB);
+        ferry_buffer *buffer = new_buffer(32 * MIB);
+        opengl_holds_buffer_copies = true;
+        app->hold(0);
+        size_t before = opengl_buffer_copies;
+        ferry_ticket ticket = download(host, buffer, 0, 32 * MIB, OPTIONS(.queue = new_queue()));
+        started[i] = opengl_buffer_copies - before;
+        opengl_holds_buffer_copies = false;
+        app->release(0);
+        assert_lands(ticket);
+    }
+    assert_true(started[0] > 0);
+    assert_int_equal(started[0], started[1]);
+}
+
 TEST(narrow_rows_do_not_take_a_call_each)
 {
     if (opengl_is_es || opengl_is_oldest)
