@@ -64,7 +64,7 @@ TEST(one_call_starts_as_much_for_one_worker_as_for_many)
     const uint32_t threads[] = {1, 8};
     size_t started[2] = {0};
     for (size_t i = 0; i < COUNT(threads); i++) {
-        reopen((ferry_open_options){.threads = threads[i]});
+        reopen((ferry_open_options){.staging_bytes = 128 * MIB, .threads = threads[i]});
         unsigned char *host = memset(new_pageable(32 * MIB), 1, 32 * MIB);
         ferry_buffer *buffer = new_buffer(32 * MIB);
         opengl_holds_buffer_copies = true;
