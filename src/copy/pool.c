@@ -137,10 +137,11 @@ static uint64_t claim_and_copy(gf_pool *pool, size_t largest, size_t wanted)
     return left ? left : NEXT_SERIAL;
 }
 
-/* In nanoseconds. Portions of a huge page are for untouched memory, whose faults take longer. */
+/* In nanoseconds. Portions of a huge page, or of the rows that fit in one, are for untouched
+ * memory, whose faults take longer. */
 static uint64_t time_to_copy(size_t portion)
 {
-    return portion >= GF_HUGE_PAGE ? 2 * portion : portion / 4;
+    return portion > GF_HUGE_PAGE / 2 ? 2 * portion : portion / 4;
 }
 
 bool gf_pool_help(gf_pool *pool, size_t largest)
