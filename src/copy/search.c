@@ -29,7 +29,7 @@ enum {
 static bool apply_change(const gf_search *search, gf_choice *choice)
 {
     *choice = search->best;
-    if (search->change == FEWER_WORKERS && search->best_keeps_up)
+    if (search->change == FEWER_WORKERS && search->best_keeps_up && !search->keeps_workers)
         choice->workers -= GF_MAX(choice->workers / 4, choice->workers > 1);
     else if (search->change == MORE_WORKERS && !search->best_keeps_up)
         choice->workers = GF_MIN(choice->workers * 4 / 3 + 1, search->most_workers);

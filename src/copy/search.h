@@ -20,6 +20,7 @@ typedef struct gf_search {
     /* Set once, with the rest zeroed. */
     gf_choice best;
     unsigned most_workers;
+    bool keeps_workers;      /* it tries no fewer */
     const gf_stores *stores; /* GF_SEARCH_STORES to choose from */
 
     gf_choice current;

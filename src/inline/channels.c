@@ -51,17 +51,6 @@ static slot_set *claim_set(gf_feeder *feeder, const gf_op *op)
     return NULL;
 }
 
-/* Chunks that were shortened for the caches' sake must leave the stream's queue its room. */
-static size_t fit_chunks_in_queue(gf_op *op, size_t queued, size_t largest)
-{
-    gf_plan *plan = &op->plan;
-    size_t size = op->transfer.host.size;
-    while (plan->most_staged && plan->chunk_size < largest &&
-           queued + size / plan->chunk_size > MOST_SHORTENED_CHUNKS)
-        plan->chunk_size *= 2;
-    return queued + size / plan->chunk_size;
-}
-
 ferry_status gf_feeder_lock(gf_op *op, uint64_t stream_id, bool *has_own_set, bool *has_room)
 {
     gf_feeder *feeder = feeder_of(op);
@@ -70,18 +59,24 @@ ferry_status gf_feeder_lock(gf_op *op, uint64_t stream_id, bool *has_own_set, bo
     gf_tuning_look_at_pages(op, largest);
     gf_lock(&feeder->part.lock);
     gf_channel *channel = op->in_stream.channel = channel_for(feeder, stream_id);
-    if (channel) {
+    if (channel)
         channel->users++;
-        size_t chunks = fit_chunks_in_queue(op, channel->queued_chunks, largest);
-        *has_own_set = claim_set(feeder, op);
-        *has_room = channel->own_set && chunks < MOST_QUEUED_CHUNKS;
-    }
     gf_unlock(&feeder->part.lock);
     if (!channel)
         return gf_fail(FERRY_ERROR_BUSY,
                        "%zu streams have inline transfers in flight, which is the limit",
                        feeder->channel_count);
     gf_lock(&channel->enqueuing);
+
+    /* Only now can no other submitter add to the stream's queue. */
+    gf_lock(&feeder->part.lock);
+    size_t queued = channel->queued_chunks;
+    gf_tuning_limit_chunks(op, largest,
+                           MOST_SHORTENED_CHUNKS - GF_MIN(queued, MOST_SHORTENED_CHUNKS));
+    *has_own_set = claim_set(feeder, op);
+    *has_room = channel->own_set &&
+                queued + op->transfer.host.size / op->plan.chunk_size < MOST_QUEUED_CHUNKS;
+    gf_unlock(&feeder->part.lock);
     return FERRY_OK;
 }
 

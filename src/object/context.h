@@ -120,8 +120,7 @@ typedef struct gf_progress_thread {
     gf_signal signal;
 } gf_progress_thread;
 
-/* What long transfers in one direction have found out. The stepper and the feeder both post jobs.
- */
+/* What long transfers of one kind have found out. The stepper and the feeder both post jobs. */
 typedef struct gf_findings {
     gf_mutex lock;
     gf_search search;
@@ -186,7 +185,8 @@ struct ferry_context {
 
     gf_stepper stepper;
     gf_staging staging;
-    gf_findings findings[2]; /* by gf_direction */
+    gf_findings findings[2];    /* of flat transfers, by gf_direction */
+    gf_findings batch_findings; /* of uploads of long pieces */
     gf_progress_thread progress;
     gf_executors executors;
     gf_resources resources;

@@ -108,8 +108,8 @@ typedef struct gf_plan {
     size_t chunk_size;
     size_t first_chunk_size;
     gf_copy_style style;
-    bool knows_pages; /* whether the destination is untouched has been looked at */
-    bool searches;    /* it is long, and takes its style from the context's findings */
+    bool knows_pages;      /* whether the destination is untouched has been looked at */
+    gf_findings *findings; /* that it takes its style from, if it is long; or NULL */
     bool half_staging;
     size_t most_staged; /* chunks in staging, which it then reuses at once; or 0 */
     size_t issued;      /* packed bytes */

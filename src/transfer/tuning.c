@@ -64,7 +64,8 @@ void gf_tuning_look_at_pages(gf_op *op, size_t block_size)
         return;
     if (op->context->settings.huge_pages)
         gf_pages_advise_huge(host, size);
-    plan->searches = plan->half_staging = false;
+    plan->findings = NULL;
+    plan->half_staging = false;
     plan->most_staged = 0;
     plan->style.populate = true;
     plan->style.workers = op->context->settings.one_cpu ? 0 : GF_POOL_MAX_WORKERS;
@@ -92,7 +93,8 @@ static gf_stores stores_for(const ferry_context *context, gf_direction direction
                                                             : GF_STORES_INTERLEAVED;
 }
 
-void gf_tuning_begin(ferry_context *context)
+static void begin_findings(gf_findings *findings, const ferry_context *context,
+                           gf_direction direction)
 {
     static const gf_stores stores[2][GF_SEARCH_STORES] = {
         [GF_UPLOAD] = {GF_STORES_INTERLEAVED_MIXED, GF_STORES_CACHED, GF_STORES_STREAMING,
@@ -100,13 +102,19 @@ void gf_tuning_begin(ferry_context *context)
         [GF_DOWNLOAD] = {GF_STORES_UNCACHED, GF_STORES_INTERLEAVED, GF_STORES_STREAMING,
                          GF_STORES_INTERLEAVED_MIXED}};
     unsigned workers = gf_pool_workers(context->pool);
-    for (gf_direction direction = GF_UPLOAD; direction <= GF_DOWNLOAD; direction++) {
-        gf_findings *findings = &context->findings[direction];
-        gf_choice first = {workers, stores_for(context, direction, SEARCHING_TRANSFER), false};
-        gf_mutex_init(&findings->lock, GF_LOCK_LEAF);
-        findings->search = (gf_search){
-            .best = first, .most_workers = workers, .stores = stores[direction], .current = first};
-    }
+    gf_choice first = {workers, stores_for(context, direction, SEARCHING_TRANSFER), false};
+    gf_mutex_init(&findings->lock, GF_LOCK_LEAF);
+    findings->search = (gf_search){
+        .best = first, .most_workers = workers, .stores = stores[direction], .current = first};
+}
+
+void gf_tuning_begin(ferry_context *context)
+{
+    begin_findings(&context->findings[GF_UPLOAD], context, GF_UPLOAD);
+    begin_findings(&context->findings[GF_DOWNLOAD], context, GF_DOWNLOAD);
+    begin_findings(&context->batch_findings, context, GF_UPLOAD);
+    /* The device may be one batch's limit, and then few workers do. The next may need them all. */
+    context->batch_findings.search.keeps_workers = true;
 }
 
 /* Short portions end a chunk evenly. Long ones cost less for each byte, which counts when a
@@ -125,7 +133,7 @@ static size_t portion_size(const gf_op *op, size_t sustained)
  * that is known. */
 static void choose(gf_op *op, size_t size, size_t backlog)
 {
-    gf_findings *findings = &op->context->findings[op->transfer.direction];
+    gf_findings *findings = op->plan.findings;
     gf_lock(&findings->lock);
     gf_choice choice = size > 0 ? gf_search_next(&findings->search, size, backlog, gf_now())
                                 : gf_search_restart(&findings->search);
@@ -143,18 +151,30 @@ static void stay_in_cache(gf_op *op)
     gf_plan *plan = &op->plan;
     unsigned workers = gf_pool_workers(op->context->pool);
     size_t largest = workers == 1 && !op->context->device->costly_copies ? GF_MIB : 2 * GF_MIB;
-    if (workers >= GF_ENOUGH_WORKERS || op->context->owns_thread || plan->chunk_size < largest)
+    if (workers >= GF_ENOUGH_WORKERS || op->context->owns_thread ||
+        GF_MIN(plan->chunk_size, op->transfer.host.size) < largest)
         return;
     plan->chunk_size = plan->first_chunk_size = largest;
     plan->most_staged = workers == 1 ? 3 : 4;
 }
 
-/* Whether its rates compare with a flat transfer's. A download's pieces may be untouched, and then
- * need every worker. */
-static bool moves_like_flat(const gf_spans *spans, gf_direction direction)
+static bool has_long_pieces(const gf_spans *spans)
 {
-    return gf_spans_flat(spans) || (direction == GF_UPLOAD && spans->count > 1 &&
-                                    spans->size / spans->count >= SEARCHING_PIECE);
+    return gf_spans_flat(spans) ||
+           (spans->count > 1 && spans->size / spans->count >= SEARCHING_PIECE);
+}
+
+/* A download's pieces may be untouched, and then their rates say nothing of the choice. */
+static gf_findings *findings_for(const gf_op *op)
+{
+    const gf_transfer *transfer = &op->transfer;
+    if (transfer->host.size < SEARCHING_TRANSFER)
+        return NULL;
+    if (gf_spans_flat(&transfer->host) && gf_spans_flat(&transfer->device))
+        return &op->context->findings[transfer->direction];
+    bool searches = transfer->direction == GF_UPLOAD && has_long_pieces(&transfer->host) &&
+                    has_long_pieces(&transfer->device);
+    return searches ? &op->context->batch_findings : NULL;
 }
 
 static void plan_chunks(gf_op *op, size_t block_size)
@@ -173,10 +193,8 @@ static void plan_chunks(gf_op *op, size_t block_size)
                              ? GF_STORES_CACHED
                              : stores_for(op->context, transfer->direction, sustained);
     stay_in_cache(op);
-    plan->searches = size >= SEARCHING_TRANSFER &&
-                     moves_like_flat(&transfer->host, transfer->direction) &&
-                     moves_like_flat(&transfer->device, transfer->direction);
-    if (plan->searches)
+    plan->findings = findings_for(op);
+    if (plan->findings)
         choose(op, 0, 0);
 }
 
@@ -208,6 +226,14 @@ void gf_tuning_plan(gf_op *op, size_t block_size)
     }
 }
 
+void gf_tuning_limit_chunks(gf_op *op, size_t block_size, size_t most)
+{
+    size_t size = op->transfer.host.size;
+    size_t usual = staged_chunk_size(size, block_size);
+    while (op->plan.most_staged && op->plan.chunk_size < usual && size / op->plan.chunk_size > most)
+        op->plan.chunk_size *= 2;
+}
+
 void gf_tuning_describe_job(const gf_op *op, gf_span_job *work, size_t start, size_t size,
                             unsigned char *packed)
 {
@@ -230,7 +256,7 @@ void gf_tuning_post(gf_op *op, gf_span_job *work)
     gf_plan *plan = &op->plan;
     unsigned workers = plan->style.workers;
     size_t backlog = 0;
-    if (plan->searches) {
+    if (plan->findings) {
         bool alone = gf_pool_serves_only(pool, op->ticket, &backlog);
         choose(op, alone ? work->job.size : 0, backlog);
         work->style = plan->style;

@@ -41,6 +41,9 @@ void gf_tuning_plan(gf_op *op, size_t block_size);
 /* Finds out, the first time, whether a download's pages are untouched, and plans for that. */
 void gf_tuning_look_at_pages(gf_op *op, size_t block_size);
 
+/* Lengthens chunks that were shortened for the caches' sake, while there are more than `most`. */
+void gf_tuning_limit_chunks(gf_op *op, size_t block_size, size_t most);
+
 /* The bytes that the next chunk should have. */
 size_t gf_tuning_next_chunk(const gf_op *op);
 

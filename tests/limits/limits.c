@@ -1,4 +1,5 @@
 /* The largest loads that the headers allow work, and one more is refused. */
+#include "object/context.h"
 #include "support/fixture.h"
 
 #include <gpuferry/pieces.h>
@@ -85,6 +86,28 @@ TEST(a_batch_of_a_million_pieces_goes_both_ways)
     assert_lands(ticket);
     assert_same(back, expected, 2 * PIECES);
     assert_int_equal(contents_of(buffer)[0], source[2 * (PIECES - 1)]);
+}
+
+/* The device can be the limit of such a batch, and then fewer workers would seem to be enough. */
+TEST(a_long_batch_leaves_the_tuning_of_flat_uploads_alone)
+{
+    const size_t size = 128 * MIB;
+    const size_t length = 32 * KIB;
+    const size_t count = size / length;
+    const unsigned char *source = new_random_host(size, 1);
+    ferry_buffer *buffer = new_buffer(size);
+    ferry_piece *pieces = (ferry_piece *)new_pageable(count * sizeof *pieces);
+    for (size_t i = 0; i < count; i++)
+        pieces[i] = (ferry_piece){buffer, (i ^ 1) * length, (void *)&source[i * length], length};
+    ferry_ticket ticket = 0;
+    assert_ok(
+        ferry_upload_batch(context, pieces, count, OPTIONS(.route = FERRY_ROUTE_STAGED), &ticket));
+    assert_lands(ticket);
+    assert_true(context->batch_findings.search.best_rate > 0);
+    assert_true(context->findings[GF_UPLOAD].search.best_rate == 0);
+    const unsigned char *contents = contents_of(buffer);
+    for (size_t i = 0; i < count; i++)
+        assert_same(contents + pieces[i].offset, pieces[i].host, length);
 }
 
 TEST(an_operation_past_the_limit_is_refused_until_one_has_ended)

@@ -66,6 +66,15 @@ TEST(a_search_keeps_only_the_workers_that_fill_the_link)
     assert_int_equal(good.search.best.workers, 4);
 }
 
+TEST(a_search_can_keep_workers_that_the_link_does_not_need)
+{
+    host good = {.core_rate = 14, .interleaved_rate = 10};
+    download(&good, CHUNK);
+    good.search.keeps_workers = true;
+    assert_true(settled_rate(&good, 1024 * MIB) > 0.98 * LINK);
+    assert_int_equal(good.search.best.workers, 12);
+}
+
 TEST(a_search_escapes_from_workers_that_slow_the_link)
 {
     host poor = {.core_rate = 14, .interleaved_rate = 14, .workers_that_halve_the_link = 6};
