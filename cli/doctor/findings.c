@@ -237,6 +237,9 @@ static void judge_copies(findings *list, const host_facts *host, const device_fa
         figure_text(ours[DOWNLOAD]).text, figure_text(ours[UPLOAD]).text);
     if (!gains)
         advise(list, "Expect no more speed from it here.");
+    else if (ours[DOWNLOAD] < theirs[DOWNLOAD] || ours[UPLOAD] < theirs[UPLOAD])
+        advise(list, "Only %s gain from it here.",
+               ours[UPLOAD] < theirs[UPLOAD] ? "downloads" : "uploads");
     else if (api)
         advise(list, "Copy through gpuferry, or start %s program with `gpuferry run`.", api);
     else

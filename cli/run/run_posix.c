@@ -106,6 +106,8 @@ static bool is_program(const char *path)
 static int open_report(const char *path, bool *is_new)
 {
     json_require();
+    if (strcmp(path, "-") == 0)
+        refuse("--report needs a file, since standard output is the program's");
     if (is_program(path))
         refuse("--report would write over the program \"%s\"; name a file for the report first",
                path);

@@ -83,6 +83,17 @@ _all: WeakSet[Device] = WeakSet()
 _opened: dict[str, Device] = {}
 
 
+def _after_fork() -> None:
+    global _opening
+    _opening = threading.RLock()
+    for device in _opened.values():
+        if device.driver:
+            device.driver.refuse_calls()
+
+
+os.register_at_fork(after_in_child=_after_fork)
+
+
 def _open(name: str) -> Device:
     with _opening:
         if name not in _opened:
@@ -201,6 +212,8 @@ def api_and_ordinal(device: object) -> tuple[str, int | None]:
         device = f"{_torch.api() if _torch.has_cuda() else default_driver().api}:{device}"
     elif is_queue(device):
         return "opencl", None
+    elif type(device).__module__.startswith("pyopencl"):
+        raise DeviceError(f"name the device by a CommandQueue, not a {type(device).__name__}")
     api, ordinal = _parse(str(device))
     if api == "cuda":
         return _torch.api(), ordinal  # PyTorch for ROCm calls its devices so

@@ -12,7 +12,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from ctypes import byref, c_int, c_size_t, c_uint, c_uint64, c_void_p
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, NoReturn
 
 from . import _native
 from ._native import DeviceError, Error
@@ -20,6 +20,16 @@ from ._native import DeviceError, Error
 _LEGACY_STREAM = 1
 _EVENT_DISABLE_TIMING = 2
 _MEMORY_TYPE, _BUFFER_ID, _DEVICE_ORDINAL = 2, 7, 9  # attributes of a pointer
+
+
+class _Forked:
+    """In place of a driver's library in a forked child, where its locks may be held for good."""
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise Error(
+            "this process was forked after gpuferry loaded a driver, and drivers do not survive a "
+            "fork; fork earlier, or start the child with exec or spawn"
+        )
 
 
 class Driver(abc.ABC):
@@ -51,6 +61,9 @@ class Driver(abc.ABC):
     @abc.abstractmethod
     def current_ordinal(self) -> int:
         """What the thread's last "set device" chose, in any library. Otherwise 0."""
+
+    def refuse_calls(self) -> None:
+        vars(self)["_library"] = _Forked()
 
     def stream(self, handle: int | None) -> int:
         return handle if handle and handle != _LEGACY_STREAM else self.default_stream

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from ._sources import has_buffer, moderngl_class
+from ._sources import has_buffer, is_opencl_memory, moderngl_class
 from ._torch import is_tensor
 
 
@@ -62,7 +62,8 @@ def kind_of_type(cls: type) -> Kind:
         or hasattr(cls, "__dlpack__")
         or hasattr(cls, "__cuda_array_interface__")
         or _derives(cls, "pyopencl.array", "Array")
-        or moderngl_class(cls)  # so that it is refused, and not taken for a host object
+        or moderngl_class(cls)  # so that these two are refused, and not taken for host objects
+        or is_opencl_memory(cls)
     ):
         return Kind.ARRAY
     if issubclass(cls, Sequence) and not issubclass(cls, bytearray):

@@ -42,7 +42,7 @@ def copied(value: Any, made: dict[int, Any]) -> Any:
         if holds_arrays(value):
             raise TypeError(
                 f"a {type(value).__name__} holds arrays, and cannot be copied ({error}); "
-                "pass its state_dict(), or the arrays in a list or a dict"
+                "pass the arrays in a list or a dict, or its state_dict() if it has one"
             ) from error
         while len(made) > count:  # the halves of copies
             made.popitem()

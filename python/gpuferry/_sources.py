@@ -24,6 +24,11 @@ def is_pyopencl(value: object) -> bool:
     return module is not None and isinstance(value, module.Array)
 
 
+def is_opencl_memory(cls: type) -> bool:
+    """A bare buffer or image of PyOpenCL's, which has no queue."""
+    return issubclass(cls, getattr(sys.modules.get("pyopencl"), "MemoryObjectHolder", ()))
+
+
 def is_cupy(value: object) -> bool:
     module = sys.modules.get("cupy")
     return module is not None and isinstance(value, module.ndarray)
@@ -48,7 +53,7 @@ def is_on_host(array: Any) -> bool:
         return True
     if hasattr(array, "__dlpack_device__"):
         return array.__dlpack_device__()[0] in _DLPACK_HOSTS
-    if is_pyopencl(array) or moderngl_class(type(array)):
+    if is_pyopencl(array) or is_opencl_memory(type(array)) or moderngl_class(type(array)):
         return False
     return not hasattr(array, "__cuda_array_interface__")
 
@@ -200,6 +205,10 @@ def view_of(array: Any, for_writing: bool = False) -> View:
     if name := moderngl_class(type(array)):
         way = "its own read()" if name == "Buffer" else "a gpuferry.opengl.Reader"
         raise TypeError(f"a moderngl {name} belongs to its OpenGL context; read it with {way}")
+    if is_opencl_memory(type(array)):
+        raise TypeError(
+            f"a PyOpenCL {type(array).__name__} has no queue; pass a pyopencl.array.Array"
+        )
     raise TypeError(f"a {type(array).__name__} is not an array")
 
 

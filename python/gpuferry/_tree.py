@@ -101,7 +101,7 @@ class Tree:
         if found and kind is not Kind.WRAPPER and not self._is_snapshot:
             raise TypeError(
                 f"a {type(value).__name__} holds arrays, and gpuferry cannot build another around "
-                "new ones; pass its state_dict(), or the arrays in a list or a dict"
+                "new ones; pass the arrays in a list or a dict, or its state_dict() if it has one"
             )
         self.runs_other_code |= found and not is_tensors
         return found
@@ -255,5 +255,8 @@ class Tree:
         for module in self.modules:
             for name, tensor in tensors_of(module, Kind.MODULE).items():
                 if not is_tensor(self._build(tensor)):
-                    raise TypeError(f"a module cannot hold {name} where PyTorch has no tensors")
+                    raise TypeError(
+                        f"a module's {name!r} must stay a tensor, and this PyTorch has none on that "
+                        "device; move the module's state_dict() instead"
+                    )
         return [functools.partial(apply, module) for module in self.modules]

@@ -129,6 +129,14 @@ TEST(a_device_gets_no_advice_for_another_api)
         assert_unsaid(judge_device(&host, &device), words[i]);
 }
 
+TEST(a_gain_in_one_direction_is_no_advice_for_the_other)
+{
+    device_facts device = card;
+    device.gpuferry_speeds[UPLOAD] = 8;
+    assert_finding(judge_device(&(host_facts){0}, &device), "pageable", false, "8.0",
+                   "Only downloads");
+}
+
 int main(void)
 {
     return run_all_tests("doctor", NULL, NULL);

@@ -43,6 +43,7 @@ class Process(LauncherTest):
         self.assertIn("no program was named", run().stderr)
         self.assertIn("together", run("--always", "--report-only", "true").stderr)
         self.assertIn("cannot write", run("--report", "/no/such/file", "true").stderr)
+        self.assertIn("needs a file", run("--report", "-", "true").stderr)
 
     def test_a_launch_that_fails_changes_no_file(self):
         files = {"old.json": "{}", "data.csv": "1,2", "train.py": "print(1)", "bad": "#!/no/sh"}

@@ -29,6 +29,14 @@ def test_pyopencl_arrays_go_both_ways_with_no_copy_between(queue):
     assert gpuferry.to_host(cla.empty(queue, (0, 3), "f4")).shape == (0, 3)
 
 
+def test_pyopencl_objects_that_have_no_queue_are_refused(queue):
+    buffer = gpuferry.to_device(np.zeros(4), queue).to_pyopencl().base_data
+    with pytest.raises(TypeError, match="has no queue"):
+        gpuferry.to_host({"weights": buffer})
+    with pytest.raises(gpuferry.DeviceError, match="CommandQueue, not a Context"):
+        gpuferry.to_device(np.zeros(4), queue.context)
+
+
 def test_a_pyopencl_context_of_the_applications_is_attached_to(queue):
     import pyopencl as cl
     import pyopencl.array as cla

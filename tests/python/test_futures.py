@@ -102,3 +102,26 @@ gpuferry.to_host_async(array)
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
     assert (result.returncode, result.stderr) == (0, b"")
+
+
+def test_a_child_that_is_forked_during_a_transfer_is_refused():
+    program = """
+import os, signal, numpy as np, pytest, gpuferry
+host = np.ones(1 << 22)
+array = gpuferry.to_device(host)
+calls = [
+    lambda: gpuferry.to_device(host),
+    lambda: gpuferry.to_device(host, array.device),
+    lambda: gpuferry.to_host_async(array),
+    lambda: gpuferry.copy(array, host),
+]
+for call in calls * 5:
+    copying = gpuferry.copy_async(array, host)
+    if os.fork() == 0:
+        signal.alarm(10)
+        pytest.raises(gpuferry.Error, call).match("forked")
+        os._exit(0)
+    assert os.wait()[1] == 0
+    copying.result()
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=120)

@@ -74,7 +74,7 @@ def test_tensors_without_plain_memory_are_refused(queue):
 
 def test_a_module_is_left_alone_where_there_are_no_tensors(queue):
     model = torch.nn.Linear(2, 2)
-    with pytest.raises(TypeError, match="module cannot hold weight"):
+    with pytest.raises(TypeError, match="'weight' must stay a tensor"):
         gpuferry.to_device(model, queue)
     assert model.weight.is_cpu
 

@@ -23,6 +23,7 @@ def test_the_manuals_python_runs(block, tmp_path):
         "kv_cache": gpuferry.to_device([torch.ones(16, 2, 8) for _ in range(2)]),
         "gpuferry": gpuferry,
         "model": model,
+        "weights": gpuferry.to_device({"weight": torch.ones(8, 8)}),
         "optimizer": torch.optim.SGD(model.parameters(), lr=1),
         "loss_of": lambda model: model.weight.sum(),
         "folder": tmp_path,
