@@ -256,7 +256,7 @@ class Tree:
             for name, tensor in tensors_of(module, Kind.MODULE).items():
                 if not is_tensor(self._build(tensor)):
                     raise TypeError(
-                        f"a module's {name!r} must stay a tensor, and this PyTorch has none on that "
-                        "device; move the module's state_dict() instead"
+                        f"a module's {name!r} must stay a tensor, and this PyTorch has none on "
+                        "that device; move the module's state_dict() instead"
                     )
         return [functools.partial(apply, module) for module in self.modules]
