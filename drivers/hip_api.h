@@ -19,6 +19,7 @@
 #endif
 
 #define GF_HIP_MAJOR(version) ((version) / 10000000)
+#define GF_HIP_VERSION(major, minor) (10000000 * (major) + 100000 * (minor))
 #define GF_HIP_MINOR(version) ((version) / 100000 % 100)
 
 #define GF_HIP_CONSTANTS(X)                                         \
@@ -141,6 +142,7 @@ typedef struct {
     X(EventCreateWithFlags, (hipEvent_t * event, unsigned flags), (event, flags))                 \
     X(EventDestroy, (hipEvent_t event), (event))                                                  \
     X(EventQuery, (hipEvent_t event), (event))                                                    \
+    X(EventSynchronize, (hipEvent_t event), (event))                                              \
     X(EventRecord, (hipEvent_t event, hipStream_t stream), (event, stream))
 
 /* X(result, name, parameters): those that tell of no failure of their own. */

@@ -41,7 +41,8 @@ typedef struct gf_stream_table {
     /* One run, with any host memory that the API takes. */
     ferry_status (*copy)(gf_device *device, gf_stream *stream, const gf_copy *copy);
     ferry_status (*record)(gf_device *device, gf_stream *stream, gf_fence **fence);
-    /* FERRY_OK if the stream has finished its work, or does within microseconds. */
+    /* FERRY_OK if the stream has finished its work, or does within microseconds. FERRY_PENDING also
+     * where the driver cannot safely be asked. */
     ferry_status (*query)(gf_device *device, gf_stream *stream);
     /* Blocks until it has. */
     ferry_status (*synchronize)(gf_device *device, gf_stream *stream);

@@ -127,7 +127,7 @@ TEST(a_wait_just_past_the_counters_wrap_holds_the_stream)
     for (uint32_t credit = UINT32_MAX - 1; credit != 2; credit++) {
         counters[1] = credit;
         sleep_ms(10);
-        assert_status(gf_cuda_streams.query(amd, stream), FERRY_PENDING);
+        assert_int_equal(gf_hip.StreamQuery((hipStream_t)stream), hipErrorNotReady);
     }
     counters[1] = 2;
     app->finish(1);
@@ -159,6 +159,56 @@ TEST(following_a_stream_that_another_thread_waits_for_does_not_wait)
     assert_status(before, FERRY_PENDING);
     assert_lands(ticket);
     assert_all(host, 0x33, MIB);
+}
+
+typedef struct downloader {
+    pthread_t thread;
+    const unsigned char *device_memory;
+    const unsigned char *expected;
+    unsigned char *pinned;
+    unsigned char *pageable;
+    size_t wrong;
+} downloader;
+
+static void *download_and_synchronize(void *argument)
+{
+    downloader *own = argument;
+    for (size_t at = 0; at < 2000; at++) {
+        const unsigned char *source = own->device_memory + at;
+        size_t size = at % 2 ? 4 * KIB : 512 * KIB;
+        ferry_ticket ticket = 0;
+        own->wrong += ferry_hip_memcpy(own->pinned, source, size) != FERRY_OK ||
+                      memcmp(own->pinned, own->expected + at, size) != 0;
+        own->wrong +=
+            ferry_hip_memcpy_async(own->pageable, source, size, NULL, &ticket) != FERRY_OK ||
+            gf_hip.StreamSynchronize(NULL) != hipSuccess ||
+            ferry_wait(ticket, FERRY_FOREVER) != FERRY_OK ||
+            memcmp(own->pageable, own->expected + at, size) != 0;
+    }
+    return NULL;
+}
+
+/* HIP 5.2 then takes the stream for idle, though another thread has just added to it. */
+TEST(downloads_are_right_while_other_threads_synchronize_their_stream)
+{
+    const unsigned char *source = new_random_host(MIB, 6);
+    unsigned char *device_memory = cuda_alloc(MIB);
+    assert_ok(ferry_hip_memcpy(device_memory, source, MIB));
+    downloader threads[3];
+    for (size_t i = 0; i < COUNT(threads); i++) {
+        threads[i] = (downloader){.device_memory = device_memory + 2000 * i,
+                                  .expected = source + 2000 * i,
+                                  .pinned = app->pinned_alloc(MIB),
+                                  .pageable = new_pageable(MIB)};
+    }
+    for (downloader *own = threads; own < threads + COUNT(threads); own++)
+        assert_int_equal(pthread_create(&own->thread, NULL, download_and_synchronize, own), 0);
+    size_t wrong = 0;
+    for (size_t i = 0; i < COUNT(threads); i++) {
+        pthread_join(threads[i].thread, NULL);
+        wrong += threads[i].wrong;
+    }
+    assert_int_equal(wrong, 0);
 }
 
 static void *release_later(void *unused)

@@ -15,8 +15,8 @@ typedef struct gf_cuda_driver {
     ferry_status (*load)(void);
     bool registers_twice;  /* where CUDA refuses, and one unregistration then undoes both */
     bool allocates_pinned; /* as a rule, and not only where it cannot register */
-    /* Where cuStreamQuery() can wait while another thread synchronizes that stream, or fails while
-     * any stream is capturing, as on ROCm 5.7. */
+    /* Where cuStreamQuery() can wait or be wrong while another thread synchronizes that stream, or
+     * fails while any stream is capturing, as on ROCm 5.7. */
     bool avoids_queries;
     size_t small_upload; /* as in gf_device, like the next */
     bool takes_mixed_stores;

@@ -51,6 +51,22 @@ static hipStream_t on(CUstream stream)
     return stream == CU_STREAM_LEGACY ? NULL : (hipStream_t)stream;
 }
 
+/* When HIP 5.2 has synchronized a stream, it forgets what other threads added meanwhile, and their
+ * waits return at once. 6.3 is known not to. An event is right on both. */
+static CUresult stream_synchronize(CUstream stream)
+{
+    if (gf_hip.version >= GF_HIP_VERSION(6, 3) || stream == CU_STREAM_PER_THREAD)
+        return HIP(StreamSynchronize, on(stream));
+    hipEvent_t event = NULL;
+    CUresult result = HIP(EventCreateWithFlags, &event, hipEventDisableTiming);
+    if (result != CUDA_SUCCESS)
+        return HIP(StreamSynchronize, on(stream));
+    result = HIP(EventRecord, event, on(stream));
+    result = result == CUDA_SUCCESS ? HIP(EventSynchronize, event) : result;
+    HIP(EventDestroy, event);
+    return result;
+}
+
 /* ---- Devices, which stand for contexts ---- */
 
 static _Thread_local int pushed[DEEPEST_NESTING];
@@ -250,7 +266,7 @@ static CUresult copy_rows(const CUDA_MEMCPY2D *rows, CUstream stream)
                      src + first * rows->srcPitch, step * rows->srcPitch, rows->WidthInBytes,
                      (rows->Height - first + step - 1) / step, kind, on(stream));
     if (result != CUDA_SUCCESS && first > 1) /* the earlier rows must be done with the memory */
-        gf_hip.StreamSynchronize(on(stream));
+        stream_synchronize(stream);
     return result;
 }
 
@@ -338,11 +354,6 @@ static CUresult stream_is_capturing(CUstream stream, CUstreamCaptureStatus *stat
 static CUresult stream_query(CUstream stream)
 {
     return HIP(StreamQuery, on(stream));
-}
-
-static CUresult stream_synchronize(CUstream stream)
-{
-    return HIP(StreamSynchronize, on(stream));
 }
 
 static CUresult stream_wait_event(CUstream stream, CUevent event, unsigned flags)
