@@ -57,8 +57,7 @@ static ferry_status record(gf_device *device, gf_stream *stream, gf_fence **fenc
 
 static ferry_status query(gf_device *device, gf_stream *stream)
 {
-    return gf_cu(device)->avoids_queries ? FERRY_PENDING
-                                         : GF_CU(device, StreamQuery, (CUstream)stream);
+    return GF_CU(device, StreamQuery, (CUstream)stream);
 }
 
 static ferry_status synchronize(gf_device *device, gf_stream *stream)

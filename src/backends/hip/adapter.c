@@ -351,9 +351,11 @@ static CUresult stream_is_capturing(CUstream stream, CUstreamCaptureStatus *stat
     return HIP(StreamIsCapturing, on(stream), status);
 }
 
+/* HIP cannot safely be asked (see `avoids_queries`), so no stream is known to be idle. */
 static CUresult stream_query(CUstream stream)
 {
-    return HIP(StreamQuery, on(stream));
+    (void)stream;
+    return CUDA_ERROR_NOT_READY;
 }
 
 static CUresult stream_wait_event(CUstream stream, CUevent event, unsigned flags)
