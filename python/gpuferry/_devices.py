@@ -10,6 +10,7 @@ from typing import Any, Literal
 from . import _drivers, _native, _torch
 from ._drivers import CUDA, HIP, Driver
 from ._finalizers import WeakSet, finalize
+from ._imported import imported_class
 from ._native import DeviceError
 
 _CACHED_QUEUES = 64
@@ -200,8 +201,7 @@ def _parse(name: str) -> tuple[str, int | None]:
 
 
 def is_queue(device: object) -> bool:
-    module = sys.modules.get("pyopencl")
-    return module is not None and isinstance(device, module.CommandQueue)
+    return isinstance(device, imported_class("pyopencl", "CommandQueue"))
 
 
 def api_and_ordinal(device: object) -> tuple[str, int | None]:

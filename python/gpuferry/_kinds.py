@@ -7,13 +7,13 @@ import dataclasses
 import enum
 import functools
 import gc
-import sys
 import types
 from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView, Sequence
 from typing import Any
 
 import numpy as np
 
+from ._imported import imported_class
 from ._sources import has_buffer, is_opencl_memory, moderngl_class
 from ._torch import is_tensor
 
@@ -40,7 +40,7 @@ _MAY_BE_ARRAYS = (Kind.OBJECT, Kind.RECORD)
 
 
 def _derives(cls: type, module: str, name: str) -> bool:
-    return issubclass(cls, getattr(sys.modules.get(module), name, ()))
+    return issubclass(cls, imported_class(module, name))
 
 
 @functools.lru_cache(1024)

@@ -8,6 +8,7 @@ import numpy as np
 
 from . import _devices, _drivers, _dtypes, _native, _pending, _torch
 from ._array import DeviceArray
+from ._imported import imported_class
 from ._native import DeviceError
 from ._torch import is_tensor
 from ._view import View, row_major_strides
@@ -20,18 +21,16 @@ _MODERNGL_CLASSES = (
 
 
 def is_pyopencl(value: object) -> bool:
-    module = sys.modules.get("pyopencl.array")
-    return module is not None and isinstance(value, module.Array)
+    return isinstance(value, imported_class("pyopencl.array", "Array"))
 
 
 def is_opencl_memory(cls: type) -> bool:
     """A bare buffer or image of PyOpenCL's, which has no queue."""
-    return issubclass(cls, getattr(sys.modules.get("pyopencl"), "MemoryObjectHolder", ()))
+    return issubclass(cls, imported_class("pyopencl", "MemoryObjectHolder"))
 
 
 def is_cupy(value: object) -> bool:
-    module = sys.modules.get("cupy")
-    return module is not None and isinstance(value, module.ndarray)
+    return isinstance(value, imported_class("cupy", "ndarray"))
 
 
 def is_jax(value: object) -> bool:
@@ -40,9 +39,8 @@ def is_jax(value: object) -> bool:
 
 def moderngl_class(cls: type) -> str | None:
     """Which of moderngl's classes with device memory it derives from."""
-    module = sys.modules.get("moderngl")
-    names = _MODERNGL_CLASSES if module else ()
-    return next((name for name in names if issubclass(cls, getattr(module, name, ()))), None)
+    names = _MODERNGL_CLASSES if "moderngl" in sys.modules else ()
+    return next((name for name in names if issubclass(cls, imported_class("moderngl", name))), None)
 
 
 def is_on_host(array: Any) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Callable, ItemsView, Iterable, Iterator, ValuesView
 from typing import Any
 
 from . import _leaves
+from ._imported import imported_class
 from ._kinds import Kind, arrays_in, attributes, kind_of, slots_of, tensors_of
 from ._torch import is_tensor
 
@@ -18,7 +19,7 @@ _CONTAINERS = (Kind.MAPPING, Kind.SEQUENCE, Kind.RECORD)
 
 
 def _is_packed_sequence(value: object) -> bool:
-    return isinstance(value, getattr(sys.modules.get("torch.nn.utils.rnn"), "PackedSequence", ()))
+    return isinstance(value, imported_class("torch.nn.utils.rnn", "PackedSequence"))
 
 
 @functools.lru_cache(1024)
@@ -128,7 +129,7 @@ class Tree:
 
     def build(self, results: list[Any]) -> Any:
         """From the new array for each of `arrays`."""
-        plain = getattr(sys.modules.get("torch"), "Tensor", ())
+        plain = imported_class("torch", "Tensor")
         for old, new in zip(self.arrays, results, strict=True):
             special = type(old) is not plain and isinstance(old, plain)
             self._new[id(old)] = _like_tensor(old, new) if special else new
