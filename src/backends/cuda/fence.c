@@ -172,8 +172,6 @@ ferry_status gf_cuda_follow(gf_device *device, gf_stream *stream, gf_fence **fen
 {
     GF_TRY(gf_cuda_refuse_capture(device, (CUstream)stream));
     /* Asking costs a tenth of an event's round trip. */
-    ferry_status status = gf_cu(device)->avoids_queries
-                              ? FERRY_PENDING
-                              : GF_CU(device, StreamQuery, (CUstream)stream);
+    ferry_status status = GF_CU(device, StreamQuery, (CUstream)stream);
     return status == FERRY_PENDING ? gf_cuda_fence_record(device, (CUstream)stream, fence) : status;
 }
