@@ -29,6 +29,9 @@ def is_strided(tensor: Any) -> bool:
 
 def assign(dst: Any, src: Any, indices: tuple[Any, Any] | None = None) -> None:
     """Within one side, outside autograd, and on the current stream."""
+    if indices is None and not (dst.requires_grad or src.requires_grad or dst.is_inference()):
+        dst.copy_(src)  # which saves the microseconds that a change of mode takes
+        return
     torch = sys.modules["torch"]
     with torch.inference_mode() if dst.is_inference() else torch.no_grad():
         if indices is None:

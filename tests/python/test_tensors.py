@@ -186,6 +186,17 @@ def test_copy_goes_between_modules(gpu):
         assert_same(found.state_dict(), expected.state_dict())
 
 
+@pytest.mark.parametrize("src_requires_grad", [False, True])
+@pytest.mark.parametrize("kind", ["plain", "leaf", "inference"])
+def test_a_lone_small_copy_stays_outside_autograd(gpu, kind, src_requires_grad):
+    src = gpu.put(torch.ones(3)).requires_grad_(src_requires_grad)
+    with torch.inference_mode(kind == "inference"):
+        dst = torch.zeros(3, requires_grad=kind == "leaf")
+    gpuferry.copy(dst, src)
+    assert dst.tolist() == [1, 1, 1] and dst.grad_fn is None
+    assert kind == "inference" or dst._version > 0
+
+
 class Tagged(torch.nn.Parameter):
     pass
 
